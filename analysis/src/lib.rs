@@ -1,0 +1,1 @@
+//! Builds a program's flow graph and answers questions about its solution.

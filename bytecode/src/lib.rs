@@ -1,0 +1,1 @@
+//! Reads OCaml bytecode into Windrow's intermediate language.

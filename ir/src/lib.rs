@@ -1,0 +1,1 @@
+//! Windrow's intermediate language.

@@ -1,0 +1,1 @@
+//! Windrow's flow graph and its Datalog engines.

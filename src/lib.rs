@@ -1,0 +1,1 @@
+//! Whole-program analysis and link-time optimisation for OCaml.
