@@ -1,0 +1,160 @@
+//! The flow graph: every input relation, declared once with its meaning.
+
+// A relation of one column is a list of ids, which the macro below spells `Vec<(Node)>`.
+#![allow(unused_parens)]
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Cofield, Field, Node};
+
+/// A flow graph under construction.
+///
+/// Sources travel forwards along edges and usages backwards. Adding a fact twice is harmless.
+/// Every node that a fact names must have been added by the time the graph is solved.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Graph {
+    node_count: u32,
+    facts: Facts,
+}
+
+/// Declares [`Facts`] and the [`Graph`] method that adds to each of its relations.
+macro_rules! relations {
+    ($($(#[$doc:meta])* $name:ident($($column:ident: $kind:ident),+);)+) => {
+        /// The input relations, one list of tuples each, in the order added and possibly with duplicates.
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+        pub struct Facts {
+            $($(#[$doc])* pub $name: Vec<($($kind),+)>,)+
+        }
+
+        impl Facts {
+            /// The number of tuples in all relations.
+            pub fn len(&self) -> usize {
+                0 $(+ self.$name.len())+
+            }
+
+            /// Whether every relation is empty.
+            pub fn is_empty(&self) -> bool {
+                self.len() == 0
+            }
+        }
+
+        impl Graph {
+            $(
+                $(#[$doc])*
+                #[inline]
+                pub fn $name(&mut self, $($column: $kind),+) {
+                    self.facts.$name.push(($($column),+));
+                }
+            )+
+
+            /// Adds the facts of `other` with its nodes and fields renamed. The caller has added the nodes.
+            pub fn append(&mut self, other: &Graph, node: impl Fn(Node) -> Node, field: impl Fn(Field) -> Field) {
+                $(self.facts.$name.extend(
+                    other.facts.$name.iter().map(|&($($column),+)| ($($column.rename(&node, &field)),+)),
+                );)+
+            }
+
+            /// Makes room for appending all of `fragments`, so that no relation is copied as it grows.
+            pub fn reserve_for<'a>(&mut self, fragments: impl Iterator<Item = &'a Graph> + Clone) {
+                $(self.facts.$name.reserve_exact(fragments.clone().map(|other| other.facts.$name.len()).sum());)+
+            }
+        }
+    };
+}
+
+relations! {
+    /// `(to, from)`: `to = from`. `to` may hold whatever `from` holds.
+    alias(to: Node, from: Node);
+    /// `(to, from)`: `to = opaque(from)`. If `to` is needed, `from` escapes; if `from` can exist, `to` is unknown.
+    /// Fact files call this relation `use`.
+    opaque_use(to: Node, from: Node);
+    /// `(to, from)`: if `to` is needed, so is `from`. Nothing escapes and no value flows.
+    needs(to: Node, from: Node);
+    /// `(to, field, base)`: `to = base.field`.
+    accessor(to: Node, field: Field, base: Node);
+    /// `(base, field, from)`: `base = { field = from }`.
+    constructor(base: Node, field: Field, from: Node);
+    /// `(from, cofield, base)`: `from` is sent into `base`.
+    argument(from: Node, cofield: Cofield, base: Node);
+    /// `(base, cofield, to)`: what is sent into `base` arrives in `to`.
+    parameter(base: Node, cofield: Cofield, to: Node);
+    /// `(if_used, to, from)`: `alias(to, from)` holds once `if_used` is `any_usage`.
+    propagate(if_used: Node, to: Node, from: Node);
+    /// `(if_any_source, to, from)`: `alias(to, from)` holds once `if_any_source` is `any_source`.
+    alias_if_any_source(if_any_source: Node, to: Node, from: Node);
+    /// `x` may be used in any way: it escapes.
+    any_usage(x: Node);
+    /// `x` may hold any value.
+    any_source(x: Node);
+    /// `x` may hold any value, because it is an input of code that is checked not to allocate.
+    zero_alloc_source(x: Node);
+    /// The outside world never builds or reads `field`.
+    local_field(field: Field);
+}
+
+impl Graph {
+    /// A graph with nodes `0..count` and no facts.
+    pub fn with_nodes(count: usize) -> Self {
+        let mut graph = Self::default();
+        graph.add_nodes(count);
+        graph
+    }
+
+    /// Adds one node.
+    #[inline]
+    pub fn add_node(&mut self) -> Node {
+        self.add_nodes(1)
+    }
+
+    /// Adds `count` consecutive nodes and returns the first.
+    ///
+    /// # Panics
+    /// If the graph would have more than `u32::MAX` nodes.
+    #[inline]
+    pub fn add_nodes(&mut self, count: usize) -> Node {
+        let first = Node(self.node_count);
+        self.node_count = u32::try_from(first.index().saturating_add(count))
+            .expect("a graph has at most u32::MAX nodes");
+        first
+    }
+
+    /// The number of nodes.
+    #[inline]
+    pub fn node_count(&self) -> usize {
+        self.node_count as usize
+    }
+
+    /// Every node, in order.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = Node> + Clone + use<> {
+        (0..self.node_count).map(Node)
+    }
+
+    /// The facts added so far.
+    #[inline]
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+}
+
+/// A column's value under [`Graph::append`]'s renaming.
+trait Rename: Sized {
+    fn rename(self, node: impl Fn(Node) -> Node, field: impl Fn(Field) -> Field) -> Self;
+}
+
+impl Rename for Node {
+    fn rename(self, node: impl Fn(Node) -> Node, _: impl Fn(Field) -> Field) -> Self {
+        node(self)
+    }
+}
+
+impl Rename for Field {
+    fn rename(self, _: impl Fn(Node) -> Node, field: impl Fn(Field) -> Field) -> Self {
+        field(self)
+    }
+}
+
+impl Rename for Cofield {
+    fn rename(self, _: impl Fn(Node) -> Node, _: impl Fn(Field) -> Field) -> Self {
+        self
+    }
+}

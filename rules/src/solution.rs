@@ -1,0 +1,144 @@
+//! The solved relations.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Node;
+
+/// The least fixpoint of a [`Graph`](crate::Graph). Two solutions are equal when they answer every query alike.
+///
+/// Queries panic on a node that the graph did not have.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Solution {
+    pub(crate) sources: Side,
+    pub(crate) usages: Side,
+}
+
+impl Solution {
+    /// The number of nodes in the graph that was solved.
+    pub fn node_count(&self) -> usize {
+        self.sources.marks.len()
+    }
+
+    /// Whether `node` may be used in any way: it escapes.
+    #[inline]
+    pub fn any_usage(&self, node: Node) -> bool {
+        self.usages.mark(node) == Mark::Any
+    }
+
+    /// Whether `node` may hold any value.
+    #[inline]
+    pub fn any_source(&self, node: Node) -> bool {
+        self.sources.mark(node) == Mark::Any
+    }
+
+    /// Whether `node` must exist at run time.
+    #[inline]
+    pub fn has_usage(&self, node: Node) -> bool {
+        self.usages.mark(node) >= Mark::Has
+    }
+
+    /// Whether `node` can exist at run time.
+    #[inline]
+    pub fn has_source(&self, node: Node) -> bool {
+        self.sources.mark(node) >= Mark::Has
+    }
+
+    /// The allocations that reach `node`, sorted; `None` when it may hold any value.
+    #[inline]
+    pub fn sources(&self, node: Node) -> Option<&[Node]> {
+        self.sources.set(node)
+    }
+
+    /// The readers that `node` reaches, sorted; `None` when it may be used in any way.
+    #[inline]
+    pub fn usages(&self, node: Node) -> Option<&[Node]> {
+        self.usages.set(node)
+    }
+}
+
+/// What one direction knows about a node, besides its set. `Any` implies `Has`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum Mark {
+    #[default]
+    None,
+    Has,
+    Any,
+}
+
+/// A range of [`Side::members`]. Nodes with equal sets may share one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Span {
+    pub(crate) start: u32,
+    pub(crate) len: u32,
+}
+
+impl Span {
+    #[inline]
+    pub(crate) fn range(self) -> std::ops::Range<usize> {
+        self.start as usize..self.start as usize + self.len as usize
+    }
+}
+
+/// One direction of a solution: sources or usages.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Side {
+    pub(crate) marks: Vec<Mark>,
+    pub(crate) sets: Vec<Span>,
+    pub(crate) members: Vec<Node>,
+}
+
+impl Side {
+    /// Gathers a Datalog engine's relations. `pairs` are (node, member), in any order.
+    pub(crate) fn from_relations(
+        node_count: usize,
+        has: impl IntoIterator<Item = Node>,
+        any: impl IntoIterator<Item = Node>,
+        pairs: impl IntoIterator<Item = (Node, Node)>,
+    ) -> Self {
+        let mut marks = vec![Mark::None; node_count];
+        has.into_iter()
+            .for_each(|node| marks[node.index()] = Mark::Has);
+        any.into_iter()
+            .for_each(|node| marks[node.index()] = Mark::Any);
+        let mut pairs: Vec<_> = pairs
+            .into_iter()
+            .filter(|(node, _)| marks[node.index()] != Mark::Any)
+            .collect();
+        pairs.sort_unstable();
+        pairs.dedup();
+        let mut sets = vec![Span::default(); node_count];
+        let mut start = 0;
+        for run in pairs.chunk_by(|a, b| a.0 == b.0) {
+            let len = run.len() as u32;
+            sets[run[0].0.index()] = Span { start, len };
+            start += len;
+        }
+        let members = pairs.into_iter().map(|(_, member)| member).collect();
+        Self {
+            marks,
+            sets,
+            members,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn mark(&self, node: Node) -> Mark {
+        self.marks[node.index()]
+    }
+
+    #[inline]
+    pub(crate) fn set(&self, node: Node) -> Option<&[Node]> {
+        (self.mark(node) != Mark::Any).then(|| &self.members[self.sets[node.index()].range()])
+    }
+}
+
+impl PartialEq for Side {
+    fn eq(&self, other: &Self) -> bool {
+        self.marks == other.marks
+            && (0..self.marks.len() as u32)
+                .map(Node)
+                .all(|node| self.set(node) == other.set(node))
+    }
+}
+
+impl Eq for Side {}
