@@ -1,1 +1,37 @@
-//! Windrow's intermediate language.
+//! Windrow's intermediate language: Flambda 2's terms, stored flat.
+//!
+//! A [`Program`] is a list of units to initialise, with the code and static data they use. A
+//! function's [`Body`] is a table of continuations, each a run of [`Binding`]s and one
+//! [`Terminator`]. Variables are bound once and scope is dominance.
+
+mod body;
+mod builder;
+mod control;
+mod external;
+mod fold;
+mod ids;
+mod name;
+mod operand;
+mod primitive;
+mod program;
+mod signature;
+
+pub use body::{
+    Binding, Body, Callee, Case, ClosureFunction, ClosureSet, Continuation, Destination, Effect,
+    MethodKind, RaiseKind, Role, Span, Terminator, Trap,
+};
+pub use builder::BodyBuilder;
+pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+pub use external::{ArgumentUse, Convention, Extern, Outcome};
+pub use fold::fold;
+pub use ids::{
+    CodeId, Cont, ExternId, FunctionSlot, Local, LocationId, SetId, Symbol, UnitId, ValueSlot, Var,
+};
+pub use name::Name;
+pub use operand::{IntKind, Kind, Number, Simple};
+pub use primitive::{
+    ArrayKind, Buffer, Comparison, FieldKind, FloatOp, FloatUnaryOp, IntOp, Mutability, Prim,
+    ShiftOp, Sign, Width, tag,
+};
+pub use program::{Code, Location, PredefinedException, Program, Slot, Static, StaticData, Unit};
+pub use signature::{Arguments, Coeffects, Effects, Signature};

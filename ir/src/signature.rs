@@ -1,0 +1,192 @@
+//! The one table of what each primitive takes, gives and does.
+
+use crate::{
+    ArrayKind, Body, Buffer, Kind, Mutability, Number, Prim, PrimaryMap, Slot, ValueSlot, tag,
+};
+
+/// What running a primitive can change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effects {
+    /// Nothing.
+    None,
+    /// It allocates: it may be dropped if its result is unused, but it may run the collector and
+    /// signal handlers, and so raise.
+    Generative,
+    /// It writes memory, or runs other code.
+    Arbitrary,
+}
+
+/// What a primitive's result depends on, beside its arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Coeffects {
+    /// Nothing.
+    None,
+    /// Memory that can change.
+    Mutable,
+}
+
+/// The kinds of a primitive's arguments.
+#[derive(Clone, Copy, Debug)]
+pub enum Arguments<'a> {
+    /// The first so many of these.
+    Fixed([Kind; 3], usize),
+    /// One or more of this kind.
+    Repeated(Kind),
+    /// One for each of these slots.
+    Captured(&'a [ValueSlot], &'a PrimaryMap<ValueSlot, Slot>),
+}
+
+impl Arguments<'_> {
+    /// How many there are, unless that is free.
+    pub fn count(&self) -> Option<usize> {
+        match *self {
+            Self::Fixed(_, count) => Some(count),
+            Self::Repeated(_) => None,
+            Self::Captured(slots, _) => Some(slots.len()),
+        }
+    }
+
+    /// The kind of one of them.
+    pub fn kind(&self, index: usize) -> Kind {
+        match *self {
+            Self::Fixed(kinds, _) => kinds[index],
+            Self::Repeated(kind) => kind,
+            Self::Captured(slots, table) => table[slots[index]].kind,
+        }
+    }
+}
+
+/// A primitive's argument and result kinds.
+#[derive(Clone, Copy, Debug)]
+pub struct Signature<'a> {
+    /// What it takes.
+    pub arguments: Arguments<'a>,
+    /// What it gives.
+    pub result: Kind,
+}
+
+/// A kind in the table: fixed, or that of an entity which the primitive names.
+#[derive(Clone, Copy)]
+enum Shape {
+    Fixed([Kind; 3], usize, Kind),
+    Block(Kind),
+    Closures(crate::SetId),
+    Slot(ValueSlot),
+    LocalLoad(crate::Local),
+    LocalSet(crate::Local),
+}
+
+#[inline(always)]
+fn takes<const N: usize>(arguments: [Kind; N], result: Kind) -> Shape {
+    let mut kinds = [Kind::Value; 3];
+    kinds[..N].copy_from_slice(&arguments);
+    Shape::Fixed(kinds, N, result)
+}
+
+impl Prim {
+    #[inline(always)]
+    fn row(self) -> (Shape, (Effects, Coeffects)) {
+        const V: Kind = Kind::Value;
+        const F: Kind = Kind::FLOAT;
+        const I64: Kind = Kind::Naked(Number::Int64);
+        const PURE: (Effects, Coeffects) = (Effects::None, Coeffects::None);
+        const READS: (Effects, Coeffects) = (Effects::None, Coeffects::Mutable);
+        const ALLOCATES: (Effects, Coeffects) = (Effects::Generative, Coeffects::None);
+        const READS_AND_BOXES: (Effects, Coeffects) = (Effects::Generative, Coeffects::Mutable);
+        const WRITES: (Effects, Coeffects) = (Effects::Arbitrary, Coeffects::None);
+        const SYNCHRONISES: (Effects, Coeffects) = (Effects::Arbitrary, Coeffects::Mutable);
+        match self {
+            Self::MakeBlock(tag::DOUBLE_ARRAY, _) => (Shape::Block(F), ALLOCATES),
+            Self::MakeBlock(..) => (Shape::Block(V), ALLOCATES),
+            Self::BlockLoad(_, field, Mutability::Immutable) => (takes([V], field.kind()), PURE),
+            Self::BlockLoad(_, field, Mutability::Mutable) => (takes([V], field.kind()), READS),
+            Self::BlockSet(_, field) => (takes([V, field.kind()], V), WRITES),
+            Self::ArrayLoad(ArrayKind::Generic) => (takes([V, V], V), READS_AND_BOXES),
+            Self::ArrayLoad(array) => (takes([V, V], array.kind()), READS),
+            Self::ArraySet(array) => (takes([V, V, array.kind()], V), WRITES),
+            Self::ArrayLength | Self::GetTag | Self::IsInt => (takes([V], V), PURE),
+            Self::ObjTag => (takes([V], V), READS),
+            Self::PhysEqual => (takes([V, V], V), PURE),
+            Self::BufferLength(Buffer::Bytes) => (takes([V], V), PURE),
+            Self::BufferLength(Buffer::Bigstring) => (takes([V], V), READS),
+            Self::BufferLoad(_, width) => (takes([V, V], width.kind()), READS),
+            Self::BufferSet(_, width) => (takes([V, V, width.kind()], V), WRITES),
+            Self::IntArith(int, _) => (takes([int.kind(); 2], int.kind()), PURE),
+            Self::IntShift(int, _) => (takes([int.kind(), V], int.kind()), PURE),
+            Self::IntTest(int, ..) | Self::IntCompare(int) => (takes([int.kind(); 2], V), PURE),
+            Self::ByteSwap(int) => (takes([int.kind()], int.kind()), PURE),
+            Self::BooleanNot => (takes([V], V), PURE),
+            Self::FloatArith(_) => (takes([F, F], F), PURE),
+            Self::FloatUnary(_) => (takes([F], F), PURE),
+            Self::FloatTest(_) | Self::FloatCompare => (takes([F, F], V), PURE),
+            Self::Convert(from, to) => (takes([from], to), PURE),
+            Self::BitsOfFloat => (takes([F], I64), PURE),
+            Self::FloatOfBits => (takes([I64], F), PURE),
+            Self::Box(number) => (takes([Kind::Naked(number)], V), ALLOCATES),
+            Self::Unbox(number) => (takes([V], Kind::Naked(number)), PURE),
+            Self::MakeClosures(set) => (Shape::Closures(set), ALLOCATES),
+            Self::ProjectFunction(..) => (takes([V], V), PURE),
+            Self::ProjectValue(_, slot) => (Shape::Slot(slot), PURE),
+            Self::GlobalLoad(_) => (takes([], V), PURE),
+            Self::GlobalInit(_) => (takes([V], V), WRITES),
+            Self::LocalLoad(local) => (Shape::LocalLoad(local), READS),
+            Self::LocalSet(local) => (Shape::LocalSet(local), WRITES),
+            Self::AtomicLoad => (takes([V], V), SYNCHRONISES),
+            Self::DlsGet => (takes([], V), READS),
+            Self::Poll => (takes([], V), SYNCHRONISES),
+        }
+    }
+
+    /// Its argument and result kinds, in `body` and with these value slots.
+    #[inline]
+    pub fn signature<'a>(
+        self,
+        body: &'a Body,
+        slots: &'a PrimaryMap<ValueSlot, Slot>,
+    ) -> Signature<'a> {
+        const V: Kind = Kind::Value;
+        let (arguments, result) = match self.row().0 {
+            Shape::Fixed(kinds, count, result) => (Arguments::Fixed(kinds, count), result),
+            Shape::Block(kind) => (Arguments::Repeated(kind), V),
+            Shape::Closures(set) => (Arguments::Captured(&body.sets[set].values, slots), V),
+            Shape::Slot(slot) => (Arguments::Fixed([V; 3], 1), slots[slot].kind),
+            Shape::LocalLoad(local) => (Arguments::Fixed([V; 3], 0), body.locals[local]),
+            Shape::LocalSet(local) => (Arguments::Fixed([body.locals[local]; 3], 1), V),
+        };
+        Signature { arguments, result }
+    }
+
+    /// Its result kind, unless that is the kind of a value slot or local which it names.
+    #[inline]
+    pub(crate) fn fixed_result(self) -> Option<Kind> {
+        match self.row().0 {
+            Shape::Fixed(_, _, result) => Some(result),
+            Shape::Block(_) | Shape::Closures(_) | Shape::LocalSet(_) => Some(Kind::Value),
+            Shape::Slot(_) | Shape::LocalLoad(_) => None,
+        }
+    }
+
+    /// What it can change.
+    #[inline]
+    pub fn effects(self) -> Effects {
+        self.row().1.0
+    }
+
+    /// What it depends on.
+    #[inline]
+    pub fn coeffects(self) -> Coeffects {
+        self.row().1.1
+    }
+
+    /// Whether one application can stand for a later one with the same arguments.
+    #[inline]
+    pub fn is_eligible_for_cse(self) -> bool {
+        self.row().1 == (Effects::None, Coeffects::None)
+    }
+
+    /// Whether the collector, a signal handler or another thread can run here, and so raise.
+    #[inline]
+    pub fn is_safepoint(self) -> bool {
+        self.effects() == Effects::Generative || self == Self::Poll
+    }
+}
