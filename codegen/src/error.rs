@@ -1,0 +1,30 @@
+//! Why a program cannot be compiled.
+
+use windrow_ir::Name;
+
+/// Why a program cannot be compiled, or a runtime cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// There is no code generator for this version of OCaml.
+    #[error("cannot build for OCaml {0}: versions 4.13 to 5.3 are supported")]
+    UnsupportedVersion(String),
+    /// OCaml was configured in a way that changes the layout of values.
+    #[error("cannot build for an OCaml configured with {0}")]
+    UnsupportedConfiguration(&'static str),
+    /// This file of the runtime lacks this definition.
+    #[error("OCaml's {0} does not define {1}")]
+    MissingFact(&'static str, &'static str),
+    /// The program is not whole.
+    #[error("the program uses the global {0}, which none of its units defines")]
+    UndefinedGlobal(Name),
+    /// This function exceeds this limit of the runtime.
+    #[error("cannot compile {0}: {1}")]
+    Limit(Name, &'static str),
+    /// The fixed offsets of these two slots cannot both hold.
+    #[error("the fixed offsets of slots {0} and {1} conflict in a set of closures")]
+    SlotConflict(String, String),
+    /// The object file could not be laid out.
+    #[error("cannot write the object file: {0}")]
+    Object(#[from] object::write::Error),
+}
