@@ -5,6 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::relation::{Column, Kind, Relation, Row, row};
 use crate::{Cofield, Field, Node};
 
 /// A flow graph under construction.
@@ -19,12 +20,23 @@ pub struct Graph {
 
 /// Declares [`Facts`] and the [`Graph`] method that adds to each of its relations.
 macro_rules! relations {
-    ($($(#[$doc:meta])* $name:ident($($column:ident: $kind:ident),+);)+) => {
+    ($($(#[$doc:meta])* $name:ident($($column:ident: $kind:ident),+) $(as $file:literal)?;)+) => {
         /// The input relations, one list of tuples each, in the order added and possibly with duplicates.
         #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
         pub struct Facts {
             $($(#[$doc])* pub $name: Vec<($($kind),+)>,)+
         }
+
+        /// The input relations, for code that treats them all alike.
+        pub const INPUTS: &[Relation<Graph>] = &[$(Relation {
+            name: [$($file,)? stringify!($name)][0],
+            columns: &[$(Column { name: stringify!($column), kind: Kind::$kind }),+],
+            rows: |graph| graph.facts.$name.iter().map(|&($($column),+)| row([$($column.0),+])).collect(),
+        }),+];
+
+        /// For each of [`INPUTS`], the way to add a row to it.
+        pub(crate) const ADD_ROW: &[fn(&mut Graph, Row)] =
+            &[$(|graph, [$($column,)+ ..]| graph.$name($($kind($column)),+)),+];
 
         impl Facts {
             /// The number of tuples in all relations.
@@ -54,6 +66,19 @@ macro_rules! relations {
                 );)+
             }
 
+            /// A node that a fact names but that was never added, if there is one. [`solve`](crate::solve) panics on it.
+            pub fn missing_node(&self) -> Option<Node> {
+                let highest = std::cell::Cell::new(None);
+                let note = |node| {
+                    highest.set(highest.get().max(Some(node)));
+                    node
+                };
+                $(for &($($column),+) in &self.facts.$name {
+                    $($column.rename(note, |field| field);)+
+                })+
+                highest.get().filter(|node| node.0 >= self.node_count)
+            }
+
             /// Makes room for appending all of `fragments`, so that no relation is copied as it grows.
             pub fn reserve_for<'a>(&mut self, fragments: impl Iterator<Item = &'a Graph> + Clone) {
                 $(self.facts.$name.reserve_exact(fragments.clone().map(|other| other.facts.$name.len()).sum());)+
@@ -67,7 +92,7 @@ relations! {
     alias(to: Node, from: Node);
     /// `(to, from)`: `to = opaque(from)`. If `to` is needed, `from` escapes; if `from` can exist, `to` is unknown.
     /// Fact files call this relation `use`.
-    opaque_use(to: Node, from: Node);
+    opaque_use(to: Node, from: Node) as "use";
     /// `(to, from)`: if `to` is needed, so is `from`. Nothing escapes and no value flows.
     needs(to: Node, from: Node);
     /// `(to, field, base)`: `to = base.field`.
@@ -125,7 +150,9 @@ impl Graph {
     }
 
     /// Every node, in order.
-    pub fn nodes(&self) -> impl ExactSizeIterator<Item = Node> + Clone + use<> {
+    pub fn nodes(
+        &self,
+    ) -> impl ExactSizeIterator<Item = Node> + DoubleEndedIterator + Clone + use<> {
         (0..self.node_count).map(Node)
     }
 

@@ -1,6 +1,8 @@
 //! Three engines with one answer.
 
 mod reference;
+mod staged;
+mod tuned;
 
 use crate::{Graph, Solution};
 
@@ -44,5 +46,10 @@ pub fn solve(graph: &Graph, options: SolveOptions) -> Solution {
     } else {
         options.set_limit
     };
-    reference::solve(graph, limit)
+    // Entering the pool once spares every parallel step inside a hand-over between threads.
+    rayon::scope(|_| match options.engine {
+        Engine::Tuned => tuned::solve(graph, limit),
+        Engine::Ascent => staged::solve(graph, limit),
+        Engine::Reference => reference::solve(graph, limit),
+    })
 }

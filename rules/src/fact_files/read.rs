@@ -1,0 +1,93 @@
+//! Reading a folder of `.facts` files.
+
+use std::path::Path;
+use std::{fs, io};
+
+use hashbrown::HashMap;
+
+use super::names::Spellings;
+use super::{Error, Names, VERSION, VERSION_FILE};
+use crate::graph::ADD_ROW;
+use crate::{Graph, INPUTS, Kind, Row};
+
+/// Reads `NAME.facts` for each input relation. A missing file is an empty relation.
+///
+/// As in Soufflé, a name is the bytes between two tabs, and is written back exactly as it was read.
+pub fn read(folder: &Path) -> Result<(Graph, Names), Error> {
+    fs::read_dir(folder).map_err(Error::io(folder))?;
+    check_version(&folder.join(VERSION_FILE))?;
+
+    let mut graph = Graph::default();
+    let mut ids: [HashMap<Box<[u8]>, u32>; 3] = Default::default();
+    for (relation, add_row) in INPUTS.iter().zip(ADD_ROW) {
+        let path = folder.join(format!("{}.facts", relation.name));
+        let contents = read_if_present(&path)?;
+        for (line, text) in lines(&contents) {
+            let names = text.split(|&byte| byte == b'\t');
+            let found = names.clone().count();
+            if found != relation.columns.len() {
+                let expected = relation.columns.iter().map(|column| column.name).collect();
+                return Err(Error::ColumnCount {
+                    path,
+                    line,
+                    expected,
+                    found,
+                });
+            }
+            let mut row = Row::default();
+            for ((name, column), id) in names.zip(relation.columns).zip(&mut row) {
+                if name.trim_ascii().is_empty() {
+                    return Err(Error::BlankName {
+                        path,
+                        line,
+                        column: column.name,
+                    });
+                }
+                let ids = &mut ids[column.kind as usize];
+                let next = ids.len() as u32;
+                *id = *ids.entry_ref(name).or_insert(next);
+            }
+            add_row(&mut graph, row);
+        }
+    }
+    graph.add_nodes(ids[Kind::Node as usize].len());
+    Ok((
+        graph,
+        Names {
+            tables: ids.map(|ids| Spellings::new(ids.into_iter().collect())),
+        },
+    ))
+}
+
+fn check_version(path: &Path) -> Result<(), Error> {
+    match lines(&read_if_present(path)?)
+        .next()
+        .map(|(_, text)| String::from_utf8_lossy(text.trim_ascii()))
+    {
+        Some(found) if found != VERSION => Err(Error::Version {
+            path: path.to_owned(),
+            found: found.into_owned(),
+        }),
+        _ => Ok(()),
+    }
+}
+
+fn read_if_present(path: &Path) -> Result<Vec<u8>, Error> {
+    match fs::read(path) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
+        result => result.map_err(Error::io(path)),
+    }
+}
+
+/// The lines that are not blank, numbered from 1.
+fn lines(contents: &[u8]) -> impl Iterator<Item = (usize, &[u8])> {
+    let contents = contents
+        .strip_prefix("\u{feff}".as_bytes())
+        .unwrap_or(contents);
+    let lines = contents
+        .split(|&byte| byte == b'\n')
+        .map(|line| line.strip_suffix(b"\r").unwrap_or(line));
+    (1..)
+        .zip(lines)
+        .filter(|(_, line)| !line.trim_ascii().is_empty())
+}

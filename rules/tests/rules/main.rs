@@ -1,0 +1,6 @@
+//! The crate's integration tests, in one binary.
+
+mod datalog;
+mod engines;
+mod fact_files;
+mod random;
