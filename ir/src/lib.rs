@@ -7,6 +7,7 @@
 mod body;
 mod builder;
 mod control;
+mod dominators;
 mod external;
 mod fold;
 mod ids;
@@ -15,6 +16,7 @@ mod operand;
 mod primitive;
 mod program;
 mod signature;
+mod verify;
 
 pub use body::{
     Binding, Body, Callee, Case, ClosureFunction, ClosureSet, Continuation, Destination, Effect,
@@ -22,6 +24,7 @@ pub use body::{
 };
 pub use builder::BodyBuilder;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
+pub use dominators::Dominators;
 pub use external::{ArgumentUse, Convention, Extern, Outcome};
 pub use fold::fold;
 pub use ids::{
@@ -35,3 +38,4 @@ pub use primitive::{
 };
 pub use program::{Code, Location, PredefinedException, Program, Slot, Static, StaticData, Unit};
 pub use signature::{Arguments, Coeffects, Effects, Signature};
+pub use verify::{Place, VerifyError, VerifyErrors, Violation, verify};

@@ -1,5 +1,7 @@
 //! Kinds, and the operands that have them.
 
+use std::fmt;
+
 use crate::{Symbol, Var};
 
 /// How a variable is represented at run time.
@@ -15,6 +17,18 @@ pub enum Kind {
 impl Kind {
     /// An unboxed 64-bit float.
     pub const FLOAT: Self = Self::Naked(Number::Float);
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Value => "value",
+            Self::Naked(Number::Float) => "float",
+            Self::Naked(Number::Int32) => "int32",
+            Self::Naked(Number::Int64) => "int64",
+            Self::Naked(Number::Nativeint) => "nativeint",
+        })
+    }
 }
 
 /// A number that exists both boxed and unboxed.

@@ -1,0 +1,74 @@
+//! Units, static data and C functions.
+
+use std::iter::{empty, repeat_n};
+
+use super::{Findings, Place, Violation, check_constant, check_kinds, field_kind};
+use crate::{
+    ArgumentUse, Body, CodeId, EntitySet, Extern, Kind, Outcome, Program, Simple, Static,
+    StaticData,
+};
+
+/// Also collects the units' initialisers.
+pub(super) fn check(program: &Program, initialisers: &mut EntitySet<CodeId>) -> Findings {
+    let mut findings = Findings::new();
+    let mut note =
+        |place, checked: Result<(), Violation>| findings.extend(checked.err().map(|v| (place, v)));
+    for (id, unit) in &program.units {
+        let body = &program.codes[unit.init].body;
+        let params = body.params().iter().map(|&param| body.vars[param]);
+        note(Place::Unit(id), check_kinds("parameter", empty(), params));
+        if !initialisers.insert(unit.init) {
+            note(Place::Unit(id), Err(Violation::InitialiserUsed(unit.init)));
+        }
+    }
+    for (id, symbol) in &program.symbols {
+        note(
+            Place::Symbol(id),
+            check_static(program, initialisers, symbol),
+        );
+    }
+    for (id, function) in &program.externs {
+        note(Place::Extern(id), check_extern(function));
+    }
+    findings
+}
+
+fn check_static(
+    program: &Program,
+    initialisers: &EntitySet<CodeId>,
+    symbol: &Static,
+) -> Result<(), Violation> {
+    if symbol.name.is_empty() && (symbol.exported || symbol.data == StaticData::ImportedGlobal) {
+        return Err(Violation::Nameless);
+    }
+    match symbol.data {
+        StaticData::Block(tag, _, ref fields) if !fields.is_empty() => {
+            let no_variables = Body::default();
+            let found = fields.iter().map(|&field| no_variables.kind_of(field));
+            check_kinds("field", repeat_n(field_kind(tag)?, fields.len()), found)?;
+            fields
+                .iter()
+                .try_for_each(|&field| check_constant(program, field))
+        }
+        StaticData::Boxed(number, bits) => check_constant(program, Simple::Naked(number, bits)),
+        StaticData::Closure(Some(code)) if initialisers.contains(code) => {
+            Err(Violation::InitialiserUsed(code))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_extern(function: &Extern) -> Result<(), Violation> {
+    if function.name.is_empty() {
+        return Err(Violation::Nameless);
+    }
+    let gives_value = function.result == Kind::Value;
+    let copied = (Kind::Value, ArgumentUse::Copied);
+    let fits = match function.outcome {
+        Outcome::Unknown | Outcome::Never => true,
+        Outcome::Int | Outcome::String | Outcome::Array => gives_value,
+        Outcome::Number(number) => gives_value || function.result == Kind::Naked(number),
+        Outcome::Copy => gives_value && function.params.contains(&copied),
+    };
+    fits.then_some(()).ok_or(Violation::OutcomeMismatch)
+}
