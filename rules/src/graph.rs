@@ -14,6 +14,7 @@ use crate::{Cofield, Field, Node};
 /// Every node that a fact names must have been added by the time the graph is solved.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Graph {
+    #[serde(with = "crate::saved::padded_count")]
     node_count: u32,
     facts: Facts,
 }

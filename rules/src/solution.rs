@@ -2,15 +2,36 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Node;
+use crate::{Engine, Graph, Node, SolveOptions, solve};
 
-/// The least fixpoint of a [`Graph`](crate::Graph). Two solutions are equal when they answer every query alike.
+/// The least fixpoint of a [`Graph`]. Two solutions are equal when they answer every query alike.
 ///
 /// Queries panic on a node that the graph did not have.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Solution {
     pub(crate) sources: Side,
     pub(crate) usages: Side,
+    /// The largest set allowed; `usize::MAX` when there was no limit.
+    pub(crate) limit: usize,
+    /// Only the tuned engine counts these as it goes.
+    pub(crate) hits: Option<SetLimitHits>,
+}
+
+impl PartialEq for Solution {
+    fn eq(&self, other: &Self) -> bool {
+        self.sources == other.sources && self.usages == other.usages
+    }
+}
+
+impl Eq for Solution {}
+
+/// How many nodes the set limit made "any", not counting those that the mark then spread to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SetLimitHits {
+    /// Nodes with too many sources.
+    pub sources: usize,
+    /// Nodes with too many usages.
+    pub usages: usize,
 }
 
 impl Solution {
@@ -53,6 +74,20 @@ impl Solution {
     #[inline]
     pub fn usages(&self, node: Node) -> Option<&[Node]> {
         self.usages.set(node)
+    }
+
+    /// How often the set limit was met in solving `graph`. Zero means that this is also the answer without a limit.
+    ///
+    /// The count is the same for every engine and thread count, because it is always the tuned engine's: free if that
+    /// engine found this solution, and otherwise a run of it.
+    pub fn set_limit_hits(&self, graph: &Graph) -> SetLimitHits {
+        let options = SolveOptions {
+            engine: Engine::Tuned,
+            set_limit: self.limit,
+        };
+        self.hits
+            .or_else(|| solve(graph, options).hits)
+            .unwrap_or_default()
     }
 }
 
@@ -128,7 +163,26 @@ impl Side {
 
     #[inline]
     pub(crate) fn set(&self, node: Node) -> Option<&[Node]> {
-        (self.mark(node) != Mark::Any).then(|| &self.members[self.sets[node.index()].range()])
+        (self.mark(node) != Mark::Any).then(|| self.held(node))
+    }
+
+    /// The stored set, even if "any" has replaced it.
+    #[inline]
+    pub(crate) fn held(&self, node: Node) -> &[Node] {
+        &self.members[self.sets[node.index()].range()]
+    }
+
+    /// Whether queries about `node_count` nodes stay in bounds and give only such nodes.
+    pub(crate) fn is_valid(&self, node_count: usize) -> bool {
+        (self.marks.len(), self.sets.len()) == (node_count, node_count)
+            && self
+                .sets
+                .iter()
+                .all(|span| span.range().end <= self.members.len())
+            && self
+                .members
+                .iter()
+                .all(|member| member.index() < node_count)
     }
 }
 

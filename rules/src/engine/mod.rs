@@ -2,8 +2,9 @@
 
 mod reference;
 mod staged;
-mod tuned;
+pub(crate) mod tuned;
 
+use crate::index::Indexes;
 use crate::{Graph, Solution};
 
 /// How the rules are evaluated. Every engine gives the same [`Solution`].
@@ -48,7 +49,12 @@ pub fn solve(graph: &Graph, options: SolveOptions) -> Solution {
     };
     // Entering the pool once spares every parallel step inside a hand-over between threads.
     rayon::scope(|_| match options.engine {
-        Engine::Tuned => tuned::solve(graph, limit),
+        Engine::Tuned => tuned::solve(
+            graph,
+            &Indexes::new(graph),
+            limit,
+            tuned::AbandonedSets::Drop,
+        ),
         Engine::Ascent => staged::solve(graph, limit),
         Engine::Reference => reference::solve(graph, limit),
     })

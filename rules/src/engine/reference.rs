@@ -77,7 +77,7 @@ pub(super) fn solve(graph: &Graph, limit: usize) -> Solution {
     let mut any_usage = graph.facts().any_usage.clone();
     let mut any_source = graph.facts().any_source.clone();
     loop {
-        let solution = run(graph, &any_usage, &any_source);
+        let solution = run(graph, &any_usage, &any_source, limit);
         let roots = any_usage.len() + any_source.len();
         let over_limit = |set: Option<&[Node]>| set.is_some_and(|members| members.len() > limit);
         any_usage.extend(
@@ -96,7 +96,7 @@ pub(super) fn solve(graph: &Graph, limit: usize) -> Solution {
     }
 }
 
-fn run(graph: &Graph, any_usage: &[Node], any_source: &[Node]) -> Solution {
+fn run(graph: &Graph, any_usage: &[Node], any_source: &[Node], limit: usize) -> Solution {
     let facts = graph.facts();
     let mut program = Crepe::new();
     program.extend(facts.alias.iter().map(|&(to, from)| GivenAlias(to, from)));
@@ -150,6 +150,8 @@ fn run(graph: &Graph, any_usage: &[Node], any_source: &[Node]) -> Solution {
 
     let (any_usage, any_source, has_usage, has_source, reached_by, reaches) = program.run();
     Solution {
+        limit,
+        hits: None,
         sources: Side::from_relations(
             graph.node_count(),
             has_source.into_iter().map(|HasSource(x)| x),

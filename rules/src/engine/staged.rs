@@ -116,6 +116,8 @@ fn run(graph: &Graph, seeds: &Seeds, cap: usize, limit: usize) -> (Seeds, Soluti
         any_source: solved.any_source.iter().map(|fact| fact.0).collect(),
     };
     let solution = Solution {
+        limit,
+        hits: None,
         sources: Side::from_relations(
             graph.node_count(),
             solved.has_source.iter().map(|fact| fact.0),

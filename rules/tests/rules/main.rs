@@ -3,4 +3,6 @@
 mod datalog;
 mod engines;
 mod fact_files;
+mod provenance;
 mod random;
+mod saved;

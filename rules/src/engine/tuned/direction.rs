@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use super::index::{Edge, Index, LocalFields, OnHas, Port};
+use super::AbandonedSets;
 use super::sets::{Set, Sets};
 use crate::Node;
+use crate::index::{Edge, Index, LocalFields, OnHas, join};
 use crate::solution::{Mark, Side, Span};
 
 /// A fact that one direction has derived for the other.
@@ -21,6 +22,7 @@ pub(super) struct Inputs<'a> {
     pub(super) opposite: &'a Index,
     pub(super) locals: &'a LocalFields,
     pub(super) limit: usize,
+    pub(super) abandoned: AbandonedSets,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -51,6 +53,7 @@ pub(super) struct Direction<'a> {
     marked: Vec<Node>,
     grown: VecDeque<Node>,
     pub(super) outbox: Vec<Message>,
+    pub(super) over_limit: Vec<Node>,
     new_members: Vec<Node>,
     scratch: Vec<Node>,
     work: usize,
@@ -71,6 +74,7 @@ impl<'a> Direction<'a> {
             marked: Vec::new(),
             grown: VecDeque::new(),
             outbox: Vec::new(),
+            over_limit: Vec::new(),
             new_members: Vec::new(),
             scratch: Vec::new(),
             work: 0,
@@ -83,9 +87,7 @@ impl<'a> Direction<'a> {
         // reached_by(x, x) :- constructor(x, _, _).
         // reached_by(x, x) :- parameter(x, _, _).
         let opposite = inputs.opposite;
-        for node in order
-            .filter(|&x| !opposite.fields.row(x).is_empty() || !opposite.cofields.row(x).is_empty())
-        {
+        for node in order.filter(|&x| opposite.has_ports(x)) {
             this.states[node.index()].set = Set::only(node);
             this.grown.push_back(node);
         }
@@ -134,9 +136,9 @@ impl<'a> Direction<'a> {
         if seen == Mark::None {
             for &consequence in own.on_has.row(node) {
                 match consequence {
-                    OnHas::Any(other) => self.mark(other, Mark::Any),
-                    OnHas::Has(other) => self.mark(other, Mark::Has),
-                    OnHas::OppositeHas(other) => self.outbox.push(Message::Mark(other, Mark::Has)),
+                    OnHas::Use(other) => self.mark(other, Mark::Any),
+                    OnHas::Needs(other) | OnHas::Field(other) => self.mark(other, Mark::Has),
+                    OnHas::Cofield(other) => self.outbox.push(Message::Mark(other, Mark::Has)),
                 }
             }
         }
@@ -262,13 +264,21 @@ impl<'a> Direction<'a> {
         if state.mark == Mark::Any || state.set == set {
             return;
         }
+        let Inputs { locals, limit, .. } = self.inputs;
+        // A stand-in passes its excess on, so that the limit is met at a node of the graph.
+        let stand_in = locals.is_stand_in(node);
+        if stand_in && self.sets.len(state.set) > limit {
+            return;
+        }
         let queued = state.set != state.seen;
         if state.set == old {
             self.sets.assign(&mut state.set, set);
         } else if !self.sets.include(&mut state.set, set, new) {
             return;
-        } else if self.sets.len(state.set) > self.inputs.limit {
-            // any_source(x) :- x has more sources than the set limit.
+        }
+        // any_source(x) :- x has more sources than the set limit.
+        if self.sets.len(state.set) > limit && !stand_in {
+            self.over_limit.push(node);
             return self.mark(node, Mark::Any);
         }
         if !queued {
@@ -284,7 +294,7 @@ impl<'a> Direction<'a> {
                 self.marked.push(node);
             }
             state.mark = mark;
-            if mark == Mark::Any {
+            if mark == Mark::Any && self.inputs.abandoned == AbandonedSets::Drop {
                 self.sets.assign(&mut state.set, Set::EMPTY);
                 self.sets.assign(&mut state.seen, Set::EMPTY);
             }
@@ -315,7 +325,7 @@ impl<'a> Direction<'a> {
     }
 
     /// The facts about the first `node_count` nodes, which are the graph's own.
-    pub(super) fn finish(self, node_count: usize) -> Side {
+    pub(super) fn finish(&self, node_count: usize) -> Side {
         let states = &self.states[..node_count];
         let mut members = Vec::new();
         let mut spans = vec![Span::default(); self.sets.list_count()];
@@ -342,26 +352,5 @@ impl<'a> Direction<'a> {
             sets,
             members,
         }
-    }
-}
-
-/// Visits each pair of ports with the same label. Both rows are sorted.
-#[inline]
-fn join(ours: &[Port], theirs: &[Port], mut visit: impl FnMut(Port, Port)) {
-    #[inline]
-    fn matching(row: &[Port], label: u32) -> impl Iterator<Item = Port> {
-        let first = row.partition_point(|port| port.label < label);
-        row[first..]
-            .iter()
-            .copied()
-            .take_while(move |port| port.label == label)
-    }
-    if ours.len() <= theirs.len() {
-        ours.iter()
-            .for_each(|&our| matching(theirs, our.label).for_each(|their| visit(our, their)));
-    } else {
-        theirs
-            .iter()
-            .for_each(|&their| matching(ours, their.label).for_each(|our| visit(our, their)));
     }
 }

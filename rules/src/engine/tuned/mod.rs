@@ -4,26 +4,37 @@
 //! between rounds exchange what each has derived for the other.
 
 mod direction;
-mod index;
 mod sets;
-mod table;
 
 use direction::{Direction, Inputs};
-use index::{Edge, Index, LocalFields};
 
-use crate::{Graph, Solution};
+use crate::index::{Edge, Indexes};
+use crate::{Graph, SetLimitHits, Solution};
 
 /// The steps that a direction takes in a round. Short rounds bring the other's "any" marks sooner; long ones spend
 /// less on meeting.
 const ROUND: usize = 8192;
 
-pub(super) fn solve(graph: &Graph, limit: usize) -> Solution {
+/// What becomes of a node's set when "any" replaces it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum AbandonedSets {
+    Drop,
+    /// The solution's sides hold them, as the evidence for what was derived from them.
+    Keep,
+}
+
+pub(crate) fn solve(
+    graph: &Graph,
+    indexes: &Indexes,
+    limit: usize,
+    abandoned: AbandonedSets,
+) -> Solution {
     let facts = graph.facts();
-    let locals = &LocalFields::new(graph);
-    let (forward, backward) = &rayon::join(
-        || Index::for_sources(graph, locals),
-        || Index::for_usages(graph, locals),
-    );
+    let Indexes {
+        sources: forward,
+        usages: backward,
+        locals,
+    } = indexes;
     let aliases = || {
         facts.alias.iter().map(|&(to, from)| Edge {
             tail: from,
@@ -37,6 +48,7 @@ pub(super) fn solve(graph: &Graph, limit: usize) -> Solution {
                 opposite: backward,
                 locals,
                 limit,
+                abandoned,
             };
             let any = facts
                 .any_source
@@ -51,6 +63,7 @@ pub(super) fn solve(graph: &Graph, limit: usize) -> Solution {
                 opposite: forward,
                 locals,
                 limit,
+                abandoned,
             };
             Direction::new(
                 inputs,
@@ -72,9 +85,17 @@ pub(super) fn solve(graph: &Graph, limit: usize) -> Solution {
         std::mem::swap(&mut usages.outbox, &mut to_sources);
     }
 
-    let (sources, usages) = rayon::join(
-        || sources.finish(graph.node_count()),
-        || usages.finish(graph.node_count()),
-    );
-    Solution { sources, usages }
+    let hits = SetLimitHits {
+        sources: sources.over_limit.len(),
+        usages: usages.over_limit.len(),
+    };
+    let count = graph.node_count();
+    let (sources, usages) =
+        rayon::join(move || sources.finish(count), move || usages.finish(count));
+    Solution {
+        sources,
+        usages,
+        limit,
+        hits: Some(hits),
+    }
 }
