@@ -119,6 +119,9 @@ relations! {
 }
 
 impl Graph {
+    /// The most nodes that a graph can have. The engines keep the top bits of an id for themselves.
+    pub const MAX_NODES: usize = 1 << 29;
+
     /// A graph with nodes `0..count` and no facts.
     pub fn with_nodes(count: usize) -> Self {
         let mut graph = Self::default();
@@ -135,12 +138,15 @@ impl Graph {
     /// Adds `count` consecutive nodes and returns the first.
     ///
     /// # Panics
-    /// If the graph would have more than `u32::MAX` nodes.
+    /// If the graph would have more than [`MAX_NODES`](Self::MAX_NODES).
     #[inline]
     pub fn add_nodes(&mut self, count: usize) -> Node {
         let first = Node(self.node_count);
-        self.node_count = u32::try_from(first.index().saturating_add(count))
-            .expect("a graph has at most u32::MAX nodes");
+        assert!(
+            count <= Self::MAX_NODES - first.index(),
+            "the graph has too many nodes"
+        );
+        self.node_count += count as u32;
         first
     }
 

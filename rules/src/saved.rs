@@ -243,7 +243,9 @@ pub(crate) mod padded_count {
 
     pub(crate) fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
         let (count, padding) = <(u32, Vec<u8>)>::deserialize(deserializer)?;
-        if padding.len() == (count / NODES_PER_BYTE) as usize {
+        if padding.len() == (count / NODES_PER_BYTE) as usize
+            && count as usize <= crate::Graph::MAX_NODES
+        {
             Ok(count)
         } else {
             Err(D::Error::custom("node count"))
