@@ -26,6 +26,8 @@
 //!
 //! [`fact_files`] exchanges graphs and solutions with Soufflé, and [`saved`] stores them compactly.
 
+mod calls;
+mod derived;
 mod engine;
 pub mod fact_files;
 mod graph;
@@ -37,6 +39,8 @@ pub mod saved;
 mod solution;
 mod table;
 
+pub use calls::{FIRST_CALL_FIELD, Function, Widget};
+pub use derived::{Derived, Description, Positions, Reading, Refusal, Source, derive};
 pub use engine::{Engine, SolveOptions, solve};
 pub use graph::{Facts, Graph, INPUTS};
 pub use ids::{Cofield, Field, Node};

@@ -1,0 +1,194 @@
+//! What a traversal gathers: plain edges, and the loads, stores, calls and closures whose edges
+//! wait until every definition has been seen.
+
+use serde::{Deserialize, Serialize};
+use windrow_rules::{Cofield, Field, Function, Graph, Node};
+
+use crate::nodes::Extra;
+
+/// What is known of a node from the way it is defined.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Definition {
+    #[default]
+    Opaque,
+    /// It has exactly the sources of another node.
+    Same(Node),
+    /// It is loaded from a field of `base`. A load in top-level code is shared with its like.
+    Load {
+        base: Node,
+        field: Field,
+        is_top_level: bool,
+    },
+    /// It is an allocation with consecutive cells.
+    Block { cells: Node, size: u32 },
+    /// It is a closure of the code with this index in [`Accumulator::codes`]. The first closure of
+    /// a set has its siblings, then the cells of its captured values, from `parts` on.
+    Closure { code: Option<u32>, parts: Node },
+    /// It is the result of a store, which writes this node.
+    Store(Node),
+}
+
+/// `to = base.field`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Read {
+    pub(crate) to: Node,
+    pub(crate) field: Field,
+    pub(crate) base: Node,
+}
+
+/// `base.cofield <- from`, in the code `guard`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Write {
+    pub(crate) guard: Node,
+    pub(crate) from: Node,
+    pub(crate) cofield: Cofield,
+    pub(crate) base: Node,
+}
+
+/// An indirect call. Its arguments, then its results, are the next in [`Accumulator::call_nodes`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Call {
+    pub(crate) guard: Node,
+    pub(crate) cont: u32,
+    pub(crate) callee: Node,
+    pub(crate) is_known_arity: bool,
+    pub(crate) arguments: u32,
+    pub(crate) results: u32,
+    pub(crate) exception: Node,
+}
+
+/// What calls need to know of a function.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct CodeInterface {
+    pub(crate) function: Function,
+    /// The parameters, without the closure.
+    pub(crate) arity: u32,
+    pub(crate) is_tupled: bool,
+}
+
+/// A graph in the making.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Accumulator {
+    pub(crate) graph: Graph,
+    /// One for each node that the traversal made up. They are the graph's last.
+    pub(crate) extras: Vec<Extra>,
+    pub(crate) definitions: Vec<(Node, Definition)>,
+    pub(crate) codes: Vec<CodeInterface>,
+    pub(crate) reads: Vec<Read>,
+    pub(crate) writes: Vec<Write>,
+    /// Sorted by guard and continuation.
+    pub(crate) calls: Vec<Call>,
+    pub(crate) call_nodes: Vec<Node>,
+    /// `(closure, code)`.
+    pub(crate) closures: Vec<(Node, u32)>,
+    /// `(slot, cell or closure)`: a place where a slot is filled.
+    pub(crate) slots: Vec<(Field, Node)>,
+    /// `(array, cell)`: a block of unknown length.
+    pub(crate) arrays: Vec<(Node, Node)>,
+}
+
+/// How a part's names change when it joins a larger graph.
+pub(crate) trait Renaming {
+    fn node(&self, node: Node) -> Node;
+
+    fn field(&self, field: Field) -> Field {
+        field
+    }
+
+    fn code(&self, code: u32) -> u32 {
+        code
+    }
+}
+
+impl Accumulator {
+    /// An empty part of a graph whose first `count` nodes are already numbered.
+    pub(crate) fn after(count: usize) -> Self {
+        Self {
+            graph: Graph::with_nodes(count),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn extra(&mut self, extra: Extra) -> Node {
+        self.extras.push(extra);
+        self.graph.add_node()
+    }
+
+    /// The node that [`Self::extra`] will add next.
+    pub(crate) fn next_node(&self) -> Node {
+        Node::new(self.graph.node_count() as u32)
+    }
+
+    pub(crate) fn define(&mut self, node: Node, definition: Definition) {
+        self.definitions.push((node, definition));
+    }
+
+    /// Adds a part, whose nodes the caller has already added to the graph.
+    pub(crate) fn append(&mut self, part: &Self, names: &impl Renaming) {
+        let (node, field) = (|n| names.node(n), |f| names.field(f));
+        self.graph.append(&part.graph, node, field);
+        self.extras
+            .extend(part.extras.iter().map(|extra| extra.renamed(node, field)));
+        self.definitions
+            .extend(part.definitions.iter().map(|&(defined, definition)| {
+                let definition = match definition {
+                    Definition::Opaque => Definition::Opaque,
+                    Definition::Same(other) => Definition::Same(node(other)),
+                    Definition::Load {
+                        base,
+                        field: read,
+                        is_top_level,
+                    } => Definition::Load {
+                        base: node(base),
+                        field: field(read),
+                        is_top_level,
+                    },
+                    Definition::Block { cells, size } => Definition::Block {
+                        cells: node(cells),
+                        size,
+                    },
+                    Definition::Closure { code, parts } => Definition::Closure {
+                        code: code.map(|c| names.code(c)),
+                        parts: node(parts),
+                    },
+                    Definition::Store(stored) => Definition::Store(node(stored)),
+                };
+                (node(defined), definition)
+            }));
+        self.codes.extend(part.codes.iter().map(|c| CodeInterface {
+            function: c.function.renamed(node),
+            ..*c
+        }));
+        self.reads.extend(part.reads.iter().map(|read| Read {
+            to: node(read.to),
+            field: field(read.field),
+            base: node(read.base),
+        }));
+        self.writes.extend(part.writes.iter().map(|write| Write {
+            guard: node(write.guard),
+            from: node(write.from),
+            base: node(write.base),
+            ..*write
+        }));
+        self.calls.extend(part.calls.iter().map(|call| Call {
+            guard: node(call.guard),
+            callee: node(call.callee),
+            exception: node(call.exception),
+            ..*call
+        }));
+        self.call_nodes
+            .extend(part.call_nodes.iter().map(|&n| node(n)));
+        self.closures.extend(
+            part.closures
+                .iter()
+                .map(|&(n, code)| (node(n), names.code(code))),
+        );
+        self.slots
+            .extend(part.slots.iter().map(|&(slot, n)| (field(slot), node(n))));
+        self.arrays.extend(
+            part.arrays
+                .iter()
+                .map(|&(array, cell)| (node(array), node(cell))),
+        );
+    }
+}

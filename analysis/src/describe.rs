@@ -1,0 +1,264 @@
+//! Describes a solved program's live code to the derived relations.
+
+use hashbrown::HashMap;
+use windrow_ir::{CodeId, EntityRef, Kind, Prim, Program, StaticData, ValueSlot, tag};
+use windrow_rules::{Description, Node, Positions, Reading, Source};
+
+use crate::accumulator::Definition;
+use crate::link::offset;
+use crate::{Access, Analysis, Builtin, Input, Meaning};
+
+/// The most variables that one allocation may become.
+const UNBOX_LIMIT: u32 = 6;
+
+/// The largest block whose fields a [`Positions`] tells apart.
+const LARGEST_MOVABLE: usize = 63;
+
+/// What allocations must have in common to be unboxed into the same variables.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Shape {
+    Block(u8, usize),
+    Closure(Vec<ValueSlot>),
+}
+
+impl Shape {
+    pub(crate) fn kinds(&self, program: &Program) -> Vec<Kind> {
+        match self {
+            Self::Block(tag::DOUBLE_ARRAY, size) => vec![Kind::FLOAT; *size],
+            Self::Block(_, size) => vec![Kind::Value; *size],
+            Self::Closure(slots) => slots.iter().map(|&s| program.value_slots[s].kind).collect(),
+        }
+    }
+}
+
+pub(crate) struct Describer<'a> {
+    program: &'a Program,
+    analysis: &'a Analysis,
+    reshapes: bool,
+    out: Description,
+    shapes: HashMap<Shape, u32>,
+}
+
+/// The description, and the shapes that it numbers. Without `reshapes`, nothing is a candidate.
+pub(crate) fn describe(
+    program: &Program,
+    analysis: &Analysis,
+    reshapes: bool,
+) -> (Description, Vec<Shape>) {
+    let count = analysis.solution.node_count();
+    let out = Description {
+        sources: vec![Source::Foreign; count],
+        readings: vec![Reading::None; count],
+        unbox_limit: UNBOX_LIMIT,
+        ..Description::default()
+    };
+    let mut describer = Describer {
+        program,
+        analysis,
+        reshapes,
+        out,
+        shapes: HashMap::new(),
+    };
+    describer.out.sources[Builtin::Poison.node().index()] = Source::Poison;
+    describer.out.sources[Builtin::Int.node().index()] = Source::Immediate;
+    describer.symbols();
+    program.codes.keys().for_each(|id| describer.code(id));
+    describer.partial_applications();
+    describer.readers();
+    let mut shapes: Vec<_> = describer.shapes.into_iter().collect();
+    shapes.sort_unstable_by_key(|entry| entry.1);
+    (
+        describer.out,
+        shapes.into_iter().map(|entry| entry.0).collect(),
+    )
+}
+
+impl Describer<'_> {
+    fn hold(&mut self, node: Node) {
+        let may_hold_candidate = |sources: &[Node]| {
+            sources
+                .last()
+                .is_some_and(|source| Builtin::of(*source).is_none())
+        };
+        if self.reshapes
+            && self.analysis.is_used(node)
+            && self.analysis.sources(node).is_some_and(may_hold_candidate)
+        {
+            self.out.holders.push((node,));
+        }
+    }
+
+    /// Registers an allocation whose representation may change, with its consecutive cells.
+    fn candidate(&mut self, node: Node, shape: Shape, cells: Node, size: usize) -> Option<u32> {
+        if !self.reshapes || size > LARGEST_MOVABLE {
+            return None;
+        }
+        let used = (0..size).filter(|&i| self.analysis.is_used(offset(cells, i as u32)));
+        let used = Positions(used.map(|i| Positions::of(i).0).sum());
+        self.out.candidates.push((node, used));
+        let next = self.shapes.len() as u32;
+        Some(*self.shapes.entry(shape).or_insert(next))
+    }
+
+    fn block(&mut self, node: Node, block_tag: u8) {
+        let Definition::Block { cells, size } = self.analysis.definition(node) else {
+            return;
+        };
+        if !self.analysis.is_used(node) {
+            return;
+        }
+        self.out.blocks.push((node,));
+        (0..size).for_each(|index| self.hold(offset(cells, index)));
+        let size = size as usize;
+        if let Some(shape) = self.candidate(node, Shape::Block(block_tag, size), cells, size) {
+            self.out.sources[node.index()] = Source::Block { shape };
+        }
+    }
+
+    fn closure(&mut self, node: Node, code: Option<CodeId>, shape: Option<u32>) {
+        let arity = code
+            .map(|code| &self.program.codes[code])
+            .filter(|code| !code.is_tupled);
+        self.out.sources[node.index()] = Source::Closure {
+            shape,
+            code: code.map(|code| self.analysis.nodes().function(code).code()),
+            arity: arity.map(|code| code.arguments().len() as u32),
+        };
+        if self.analysis.is_used(node) {
+            self.out.closures.push((node,));
+        }
+    }
+
+    fn symbols(&mut self) {
+        for (symbol, definition) in self.program.symbols.iter() {
+            let node = self.analysis.nodes().symbol(symbol);
+            match definition.data {
+                StaticData::Block(block_tag, ..) => {
+                    self.block(node, block_tag);
+                    if self.out.sources[node.index()] != Source::Foreign {
+                        self.out.statics.push((node,));
+                    }
+                }
+                StaticData::Closure(code) => self.closure(node, code, None),
+                StaticData::Global => self.hold(node),
+                _ => {}
+            }
+        }
+    }
+
+    fn code(&mut self, id: CodeId) {
+        let (analysis, body) = (self.analysis, &self.program.codes[id].body);
+        if !analysis.is_live(id) {
+            return;
+        }
+        for binding in body.bindings() {
+            let node = analysis.nodes().var(id, binding.var);
+            match binding.prim {
+                Prim::MakeBlock(block_tag, _) => self.block(node, block_tag),
+                Prim::MakeClosures(set) => {
+                    let set = &body.sets[set];
+                    let (members, size) = (set.functions.len(), set.values.len());
+                    (0..size).for_each(|index| self.hold(analysis.set_part(node, members + index)));
+                    let shape = (members == 1 && analysis.is_used(node)).then(|| {
+                        let shape = Shape::Closure(set.values.clone());
+                        self.candidate(node, shape, analysis.set_part(node, 1), size)
+                    });
+                    for (index, function) in set.functions.iter().enumerate() {
+                        self.closure(
+                            analysis.set_part(node, index),
+                            function.code,
+                            shape.flatten(),
+                        );
+                    }
+                }
+                _ => {}
+            }
+        }
+        if self.reshapes {
+            let function = analysis.nodes().function(id);
+            self.hold(function.exception());
+            body.locals
+                .keys()
+                .for_each(|local| self.hold(analysis.nodes().local(id, local)));
+            let interface = function.params().chain(function.results());
+            let known = interface.filter(|&n| analysis.is_used(n) && analysis.sources(n).is_some());
+            self.out
+                .interfaces
+                .extend(known.map(|node| (function.code(), node)));
+        }
+    }
+
+    /// A partial application runs its closure's code, but not with the call site's arguments.
+    fn partial_applications(&mut self) {
+        for index in self.analysis.flow.links.definitions.len()..self.out.sources.len() {
+            if let Meaning::Witness(closure) =
+                self.analysis.nodes().meaning(Node::new(index as u32))
+                && let Definition::Closure {
+                    code: Some(code), ..
+                } = self.analysis.definition(closure)
+            {
+                let code = self
+                    .analysis
+                    .nodes()
+                    .function(CodeId::new(code as usize))
+                    .code();
+                self.out.sources[index] = Source::Closure {
+                    shape: None,
+                    code: Some(code),
+                    arity: None,
+                };
+            }
+        }
+    }
+
+    fn read(&mut self, node: Node, reading: Reading) {
+        let known = &mut self.out.readings[node.index()];
+        *known = reading.max(*known);
+    }
+
+    fn readers(&mut self) {
+        let (analysis, links) = (self.analysis, &self.analysis.flow.links);
+        self.read(Builtin::Inspected.node(), Reading::Whole);
+        for read in links.reads.iter().filter(|read| analysis.is_used(read.to)) {
+            let is_whole = matches!(
+                Access::of(read.field),
+                Access::Element | Access::Whole | Access::Identity
+            );
+            self.read(
+                read.base,
+                if is_whole {
+                    Reading::Whole
+                } else {
+                    Reading::Fields
+                },
+            );
+        }
+        for write in &links.writes {
+            if analysis.solution.any_usage(write.guard) {
+                let (reading, positions) = match Input::of(write.cofield) {
+                    Input::Position(position) => {
+                        (Reading::Fields, Positions::of(position as usize))
+                    }
+                    _ => (Reading::Whole, Positions::ALL),
+                };
+                self.read(write.base, reading);
+                self.out.stores.push((write.base, positions));
+            }
+        }
+        links.arrays.iter().for_each(|&(_, cell)| self.hold(cell));
+        for &(widget, is_whole) in &links.widgets {
+            if analysis.solution.any_usage(widget.function.code()) {
+                widget
+                    .links()
+                    .for_each(|link| self.read(link, Reading::Fields));
+                if is_whole {
+                    self.out
+                        .calls
+                        .push((widget.callee(), widget.function.params().len() as u32));
+                }
+                let indirect = widget.links().skip(usize::from(is_whole));
+                self.out.indirect_calls.extend(indirect.map(|link| (link,)));
+            }
+        }
+    }
+}

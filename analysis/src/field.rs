@@ -1,0 +1,115 @@
+//! What the graph's fields and cofields stand for.
+
+use windrow_ir::{EntityRef, FunctionSlot, ValueSlot};
+use windrow_rules::{Cofield, FIRST_CALL_FIELD, Field};
+
+/// A way to read a value: the meaning of a [`Field`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// The field at a position.
+    Position(u32),
+    /// The field at a computed index.
+    Element,
+    /// Whether it is an integer, and its tag.
+    Tag,
+    /// Its size or raw contents, which need it to exist as it was written.
+    Whole,
+    /// Its address.
+    Identity,
+    /// Nothing reads this: it gives a source to an allocation that has no other field.
+    Exists,
+    /// A value that a closure captured.
+    Value(ValueSlot),
+    /// A closure's sibling.
+    Function(FunctionSlot),
+    /// The code that a call runs.
+    Code,
+    /// What a call raises.
+    Exception,
+    /// A closure's witness for calls of known arity.
+    KnownArity,
+    /// One of a call's results.
+    Result(u32),
+}
+
+const PLAIN: [Access; 5] = [
+    Access::Element,
+    Access::Tag,
+    Access::Whole,
+    Access::Identity,
+    Access::Exists,
+];
+
+impl Access {
+    /// The field that stands for it. The low two bits say which family it is in.
+    #[inline]
+    pub fn field(self) -> Field {
+        Field::new(match self {
+            Self::Element => 0,
+            Self::Tag => 4,
+            Self::Whole => 8,
+            Self::Identity => 12,
+            Self::Exists => 16,
+            Self::Position(position) => position << 2 | 1,
+            Self::Value(slot) => slot.as_u32() << 2 | 2,
+            Self::Function(slot) => slot.as_u32() << 2 | 3,
+            Self::Code => return Field::CODE,
+            Self::Exception => return Field::EXCEPTION,
+            Self::KnownArity => return Field::KNOWN_ARITY,
+            Self::Result(index) => return Field::result(index as usize),
+        })
+    }
+
+    /// What a field of a program's graph stands for.
+    #[inline]
+    pub fn of(field: Field) -> Self {
+        let index = field.index() >> 2;
+        match field {
+            Field::CODE => Self::Code,
+            Field::EXCEPTION => Self::Exception,
+            Field::KNOWN_ARITY => Self::KnownArity,
+            _ if field >= Field::result(0) => {
+                Self::Result((field.index() - Field::result(0).index()) as u32)
+            }
+            _ => match field.index() & 3 {
+                0 => PLAIN[index],
+                1 => Self::Position(index as u32),
+                2 => Self::Value(ValueSlot::new(index)),
+                _ => Self::Function(FunctionSlot::new(index)),
+            },
+        }
+    }
+}
+
+/// A way to send a value into another: the meaning of a [`Cofield`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// A store at a position.
+    Position(u32),
+    /// A store at a computed index.
+    Element,
+    /// One of a call's arguments.
+    Argument(u32),
+}
+
+impl Input {
+    /// The cofield that stands for it.
+    #[inline]
+    pub const fn cofield(self) -> Cofield {
+        match self {
+            Self::Element => Cofield::new(0),
+            Self::Position(position) => Cofield::new(position + 1),
+            Self::Argument(index) => Cofield::argument(index as usize),
+        }
+    }
+
+    /// What a cofield of a program's graph stands for.
+    #[inline]
+    pub fn of(cofield: Cofield) -> Self {
+        match cofield.index() as u32 {
+            0 => Self::Element,
+            n if n >= FIRST_CALL_FIELD => Self::Argument(n - FIRST_CALL_FIELD),
+            n => Self::Position(n - 1),
+        }
+    }
+}

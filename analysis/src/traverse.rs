@@ -1,0 +1,148 @@
+//! From a program to its flow graph: parts in parallel, then joined and linked.
+
+use rayon::prelude::*;
+use windrow_ir::{CodeId, EntityRef, FunctionSlot, Prim, Program, StaticData, Symbol};
+use windrow_rules::{Field, Graph, Node, SolveOptions};
+
+use crate::accumulator::{Accumulator, CodeInterface, Renaming};
+use crate::link::{Links, link};
+use crate::walk::Context;
+use crate::{Access, Analysis, Builtin, Nodes};
+
+/// How many functions or symbols one task walks. The numbering does not depend on it.
+const PART_SIZE: usize = 256;
+
+/// A program's flow graph, with what its nodes stand for.
+#[derive(Clone, Debug)]
+pub struct FlowGraph {
+    pub(crate) graph: Graph,
+    pub(crate) nodes: Nodes,
+    pub(crate) links: Links,
+}
+
+impl FlowGraph {
+    /// The input facts.
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// What the nodes stand for.
+    pub fn nodes(&self) -> &Nodes {
+        &self.nodes
+    }
+
+    /// Solves it.
+    pub fn solve(self, options: SolveOptions) -> Analysis {
+        Analysis {
+            solution: windrow_rules::solve(&self.graph, options),
+            flow: self,
+        }
+    }
+}
+
+/// Builds the flow graph of a verified program. Its exports escape and its imports are unknown.
+pub fn traverse(program: &Program) -> FlowGraph {
+    let (mut parts, mut nodes) = accumulate(program);
+    Builtin::connect(&mut parts.graph);
+    for (symbol, definition) in program.symbols.iter() {
+        if definition.exported {
+            parts.graph.any_usage(nodes.symbol(symbol));
+        }
+        if definition.data == StaticData::ImportedGlobal {
+            parts.graph.any_source(nodes.symbol(symbol));
+        }
+    }
+    let (graph, extras, links) = link(parts);
+    nodes.extras = extras;
+    FlowGraph {
+        graph,
+        nodes,
+        links,
+    }
+}
+
+/// Moves a part's made-up nodes past those of the parts before it.
+struct Shift {
+    shared: usize,
+    by: u32,
+}
+
+impl Renaming for Shift {
+    #[inline]
+    fn node(&self, node: Node) -> Node {
+        let by = if node.index() < self.shared {
+            0
+        } else {
+            self.by
+        };
+        Node::new(node.index() as u32 + by)
+    }
+}
+
+/// Everything that follows from the program alone, whatever it is later joined with.
+pub(crate) fn accumulate(program: &Program) -> (Accumulator, Nodes) {
+    let mut whole = Accumulator::default();
+    let nodes = Nodes::number(program, &mut whole.graph);
+    let shared = whole.graph.node_count();
+    let context = Context {
+        program,
+        nodes: &nodes,
+        projections: projections(program),
+    };
+    let symbol_count = program.symbols.len();
+    let parts: Vec<_> = (0..symbol_count + program.codes.len())
+        .into_par_iter()
+        .with_max_len(1)
+        .fold_chunks(
+            PART_SIZE,
+            || Accumulator::after(shared),
+            |mut part, index| {
+                match index.checked_sub(symbol_count) {
+                    None => part.symbol(&context, Symbol::new(index)),
+                    Some(index) => part.code(&context, CodeId::new(index)),
+                }
+                part
+            },
+        )
+        .collect();
+    whole
+        .graph
+        .reserve_for(parts.iter().map(|part| &part.graph));
+    for part in parts {
+        let by = (whole.graph.add_nodes(part.extras.len()).index() - shared) as u32;
+        whole.append(&part, &Shift { shared, by });
+    }
+
+    whole
+        .codes
+        .extend(program.codes.iter().map(|(id, code)| CodeInterface {
+            function: nodes.function(id),
+            arity: code.arguments().len() as u32,
+            is_tupled: code.is_tupled,
+        }));
+    for unit in program.units.values() {
+        let init = nodes.function(unit.init);
+        whole.graph.any_usage(init.code());
+        whole.graph.any_usage(init.exception());
+    }
+    let values = program.value_slots.keys().map(Access::Value);
+    for slot in values.chain(program.function_slots.keys().map(Access::Function)) {
+        whole.graph.local_field(slot.field());
+    }
+    (whole, nodes)
+}
+
+fn projections(program: &Program) -> Vec<(FunctionSlot, Field)> {
+    let codes = program.codes.values().as_slice().par_iter();
+    let mut projections: Vec<_> = codes
+        .flat_map_iter(|code| code.body.bindings())
+        .filter_map(|binding| match binding.prim {
+            Prim::ProjectValue(from, slot) => Some((from, Access::Value(slot).field())),
+            Prim::ProjectFunction(from, to) => Some((from, Access::Function(to).field())),
+            _ => None,
+        })
+        .collect();
+    projections.par_sort_unstable();
+    projections.dedup();
+    projections
+}

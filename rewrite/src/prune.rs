@@ -1,0 +1,163 @@
+//! Drops the code, symbols, C functions and slots that nothing names, and renumbers the rest.
+
+use rayon::prelude::*;
+use windrow_ir::{
+    Body, Callee, CodeId, EntityRef, EntitySet, ExternId, FunctionSlot, Prim, PrimaryMap, Program,
+    SecondaryMap, Simple, StaticData, Symbol, Terminator, ValueSlot,
+};
+
+/// A place where code or data names another part of the program.
+enum Mention<'a> {
+    Code(&'a mut CodeId),
+    Symbol(&'a mut Symbol),
+    Extern(&'a mut ExternId),
+    FunctionSlot(&'a mut FunctionSlot),
+    ValueSlot(&'a mut ValueSlot),
+}
+
+fn operand_mentions(operands: &mut [Simple], visit: &mut impl FnMut(Mention)) {
+    for operand in operands {
+        if let Simple::Symbol(symbol) = operand {
+            visit(Mention::Symbol(symbol));
+        }
+    }
+}
+
+fn body_mentions(body: &mut Body, mut visit: impl FnMut(Mention)) {
+    operand_mentions(body.operands_mut(), &mut visit);
+    for binding in body.bindings_mut() {
+        match &mut binding.prim {
+            Prim::GlobalLoad(symbol) | Prim::GlobalInit(symbol) => visit(Mention::Symbol(symbol)),
+            Prim::ProjectValue(from, slot) => {
+                visit(Mention::FunctionSlot(from));
+                visit(Mention::ValueSlot(slot));
+            }
+            Prim::ProjectFunction(from, to) => {
+                visit(Mention::FunctionSlot(from));
+                visit(Mention::FunctionSlot(to));
+            }
+            _ => {}
+        }
+    }
+    for set in body.sets.values_mut() {
+        set.values
+            .iter_mut()
+            .for_each(|slot| visit(Mention::ValueSlot(slot)));
+        for function in &mut set.functions {
+            visit(Mention::FunctionSlot(&mut function.slot));
+            function
+                .code
+                .iter_mut()
+                .for_each(|code| visit(Mention::Code(code)));
+        }
+    }
+    for cont in body.conts.values_mut() {
+        match &mut cont.terminator {
+            Terminator::Call(Callee::Direct(code), _) => visit(Mention::Code(code)),
+            Terminator::Call(Callee::C(function), _) => visit(Mention::Extern(function)),
+            _ => {}
+        }
+    }
+}
+
+fn data_mentions(data: &mut StaticData, mut visit: impl FnMut(Mention)) {
+    match data {
+        StaticData::Block(_, _, fields) => operand_mentions(fields, &mut visit),
+        StaticData::Closure(Some(code)) => visit(Mention::Code(code)),
+        _ => {}
+    }
+}
+
+#[derive(Default)]
+struct Reached {
+    codes: EntitySet<CodeId>,
+    symbols: EntitySet<Symbol>,
+    externs: EntitySet<ExternId>,
+    function_slots: EntitySet<FunctionSlot>,
+    value_slots: EntitySet<ValueSlot>,
+    new_codes: Vec<CodeId>,
+    new_symbols: Vec<Symbol>,
+}
+
+impl Reached {
+    fn reach(&mut self, mention: Mention) {
+        match mention {
+            Mention::Code(&mut code) => self
+                .new_codes
+                .extend(self.codes.insert(code).then_some(code)),
+            Mention::Symbol(&mut symbol) => {
+                self.new_symbols
+                    .extend(self.symbols.insert(symbol).then_some(symbol));
+            }
+            Mention::Extern(&mut function) => drop(self.externs.insert(function)),
+            Mention::FunctionSlot(&mut slot) => drop(self.function_slots.insert(slot)),
+            Mention::ValueSlot(&mut slot) => drop(self.value_slots.insert(slot)),
+        }
+    }
+}
+
+/// Keeps the entries in `kept`, and gives each one's new id.
+fn compact<K: EntityRef, V>(
+    table: &mut PrimaryMap<K, V>,
+    kept: &EntitySet<K>,
+) -> SecondaryMap<K, K> {
+    let mut renamed = SecondaryMap::with_default(K::new(0));
+    for (id, entry) in std::mem::take(table) {
+        if kept.contains(id) {
+            renamed[id] = table.push(entry);
+        }
+    }
+    renamed
+}
+
+/// Removes all that the units' top-level code and the exported symbols do not lead to.
+pub fn prune(program: &mut Program) {
+    let mut reached = Reached::default();
+    program
+        .units
+        .values_mut()
+        .for_each(|unit| reached.reach(Mention::Code(&mut unit.init)));
+    for (mut symbol, _) in program
+        .symbols
+        .iter()
+        .filter(|(_, definition)| definition.exported)
+    {
+        reached.reach(Mention::Symbol(&mut symbol));
+    }
+    loop {
+        if let Some(code) = reached.new_codes.pop() {
+            body_mentions(&mut program.codes[code].body, |mention| {
+                reached.reach(mention)
+            });
+        } else if let Some(symbol) = reached.new_symbols.pop() {
+            data_mentions(&mut program.symbols[symbol].data, |mention| {
+                reached.reach(mention)
+            });
+        } else {
+            break;
+        }
+    }
+
+    let codes = compact(&mut program.codes, &reached.codes);
+    let symbols = compact(&mut program.symbols, &reached.symbols);
+    let externs = compact(&mut program.externs, &reached.externs);
+    let function_slots = compact(&mut program.function_slots, &reached.function_slots);
+    let value_slots = compact(&mut program.value_slots, &reached.value_slots);
+    let rename = |mention: Mention| match mention {
+        Mention::Code(id) => *id = codes[*id],
+        Mention::Symbol(id) => *id = symbols[*id],
+        Mention::Extern(id) => *id = externs[*id],
+        Mention::FunctionSlot(id) => *id = function_slots[*id],
+        Mention::ValueSlot(id) => *id = value_slots[*id],
+    };
+    program
+        .units
+        .values_mut()
+        .for_each(|unit| rename(Mention::Code(&mut unit.init)));
+    program
+        .symbols
+        .values_mut()
+        .for_each(|symbol| data_mentions(&mut symbol.data, rename));
+    let bodies = program.codes.values_mut().into_slice().par_iter_mut();
+    bodies.for_each(|code| body_mentions(&mut code.body, rename));
+}

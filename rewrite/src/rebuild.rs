@@ -1,0 +1,59 @@
+//! The reaper's last step: rebuilds a program from the decisions.
+
+mod binding;
+mod body;
+mod call;
+mod convention;
+
+use rayon::prelude::*;
+use windrow_analysis::Decisions;
+use windrow_ir::{Body, CodeId, Kind, Mutability, Program, Simple, StaticData, Symbol};
+
+use self::convention::Conventions;
+use crate::prune;
+
+/// Removes what is dead, poisons what is never read, makes calls direct, and changes calling
+/// conventions and representations, as far as `decisions` allow. They must be about `program`.
+pub fn rebuild(program: &mut Program, decisions: &Decisions) {
+    let conventions = Conventions::new(program, decisions);
+    let ids: Vec<CodeId> = program.codes.keys().collect();
+    let bodies: Vec<Option<Body>> = (ids.par_iter())
+        .map(|&id| {
+            let is_live = decisions.analysis().is_live(id);
+            is_live.then(|| body::rebuild(program, decisions, &conventions, id))
+        })
+        .collect();
+    let codes = program.codes.values_mut().into_slice().par_iter_mut();
+    codes.zip(bodies).zip(ids).for_each(|((code, body), id)| {
+        // Dead code is left for `prune`, since nothing names it any more.
+        code.body = body.unwrap_or_default();
+        code.takes_closure = conventions[id].takes_closure;
+        code.results = conventions[id].result_kinds.clone();
+        code.is_tupled &= decisions.has_fixed_convention(id);
+    });
+    for (symbol, definition) in program.symbols.iter_mut() {
+        rebuild_data(decisions, symbol, &mut definition.data);
+    }
+    prune(program);
+}
+
+fn rebuild_data(decisions: &Decisions, symbol: Symbol, data: &mut StaticData) {
+    let analysis = decisions.analysis();
+    let node = analysis.nodes().symbol(symbol);
+    match data {
+        StaticData::Closure(code) if !decisions.is_called_indirectly(node) => *code = None,
+        StaticData::Block(_, mutability, fields) if !fields.is_empty() => {
+            if decisions.is_immutable(node) {
+                *mutability = Mutability::Immutable;
+            }
+            let kind =
+                if let Simple::Naked(number, _) | Simple::Poison(Kind::Naked(number)) = fields[0] {
+                    Kind::Naked(number)
+                } else {
+                    Kind::Value
+                };
+            *fields = binding::block_fields(decisions, node, kind, fields.iter().copied()).to_vec();
+        }
+        _ => {}
+    }
+}

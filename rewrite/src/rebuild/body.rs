@@ -1,0 +1,254 @@
+//! Rebuilds a body's control flow, and moves values between representations.
+
+use smallvec::SmallVec;
+use windrow_analysis::{Analysis, Decisions, Representation, Unboxed};
+use windrow_ir::{
+    Body, BodyBuilder, Case, CodeId, Cont, Prim, Program, Role, SecondaryMap, Simple, Terminator,
+    Trap, Var,
+};
+use windrow_rules::Node;
+
+use super::convention::{Conventions, Place, kinds};
+
+pub(super) type Operands = SmallVec<[Simple; 8]>;
+pub(super) type Places<'a> = SmallVec<[Place<'a>; 4]>;
+
+/// What an old variable has become.
+#[derive(Clone, Copy)]
+pub(super) enum Value<'a> {
+    Gone,
+    Single(Simple),
+    /// An unboxed allocation, whose fields start here in [`Rebuilder::fields`].
+    Fields(&'a Unboxed, usize),
+}
+
+pub(super) struct Rebuilder<'a> {
+    pub(super) program: &'a Program,
+    pub(super) decisions: &'a Decisions<'a>,
+    pub(super) analysis: &'a Analysis,
+    pub(super) conventions: &'a Conventions<'a>,
+    pub(super) id: CodeId,
+    pub(super) old: &'a Body,
+    pub(super) out: BodyBuilder,
+    pub(super) values: SecondaryMap<Var, Value<'a>>,
+    pub(super) fields: Vec<Simple>,
+    conts: SecondaryMap<Cont, Option<Cont>>,
+}
+
+pub(super) fn rebuild(
+    program: &Program,
+    decisions: &Decisions,
+    conventions: &Conventions,
+    id: CodeId,
+) -> Body {
+    let old = &program.codes[id].body;
+    let mut out = BodyBuilder::new(conventions[id].params.iter().flat_map(kinds));
+    out.reserve_like(old);
+    for &kind in old.locals.values() {
+        out.local(kind);
+    }
+    let mut rebuilder = Rebuilder {
+        analysis: decisions.analysis(),
+        values: SecondaryMap::with_default(Value::Gone),
+        fields: Vec::new(),
+        conts: SecondaryMap::with_capacity(old.conts.len()),
+        program,
+        decisions,
+        conventions,
+        id,
+        old,
+        out,
+    };
+    rebuilder.values.resize(old.vars.len());
+    rebuilder.conts[Body::ENTRY] = Some(Body::ENTRY);
+    for cont in old.reverse_postorder() {
+        if let Some(new) = rebuilder.conts[cont] {
+            rebuilder.continuation(cont, new);
+        }
+    }
+    for (var, name) in &old.var_names {
+        if let Value::Single(Simple::Var(new)) = rebuilder.values[*var] {
+            rebuilder.out.name(new, name.clone());
+        }
+    }
+    rebuilder.out.finish()
+}
+
+impl<'a> Rebuilder<'a> {
+    pub(super) fn node(&self, operand: impl Into<Simple>) -> Node {
+        self.analysis.nodes().operand(self.id, operand.into())
+    }
+
+    pub(super) fn value(&self, operand: Simple) -> Value<'a> {
+        match operand {
+            Simple::Var(var) => self.values[var],
+            Simple::Symbol(_) if !self.analysis.is_used(self.node(operand)) => Value::Gone,
+            constant => Value::Single(constant),
+        }
+    }
+
+    /// An operand as one word. Nothing can inspect one that is gone or unboxed.
+    pub(super) fn single(&self, operand: Simple) -> Simple {
+        match self.value(operand) {
+            Value::Single(simple) => simple,
+            _ => Simple::Poison(self.old.kind_of(operand)),
+        }
+    }
+
+    pub(super) fn singles(&self, operands: &[Simple]) -> Operands {
+        operands
+            .iter()
+            .map(|&operand| self.single(operand))
+            .collect()
+    }
+
+    /// Appends the operands that pass `value` to `place`.
+    pub(super) fn pass(&mut self, value: Value, place: &Place, operands: &mut Operands) {
+        match (value, place.1) {
+            (Value::Single(simple), Representation::Kept) => operands.push(simple),
+            (
+                Value::Single(boxed @ (Simple::Var(_) | Simple::Symbol(_))),
+                Representation::Number(n),
+            ) => {
+                operands.push(self.out.bind(Prim::Unbox(n), &[boxed]).into());
+            }
+            (Value::Fields(have, start), Representation::Fields(want)) if have == want => {
+                operands.extend_from_slice(&self.fields[start..start + want.kinds().len()]);
+            }
+            _ => operands.extend(kinds(place).map(Simple::Poison)),
+        }
+    }
+
+    pub(super) fn pass_all(&mut self, operands: &[Simple], places: &[Place]) -> Operands {
+        let mut passed = Operands::new();
+        for (&operand, place) in operands.iter().zip(places) {
+            self.pass(self.value(operand), place, &mut passed);
+        }
+        passed
+    }
+
+    /// The values that the new continuation `cont`, just started, receives in `places`.
+    pub(super) fn receive(&mut self, cont: Cont, places: &[Place<'a>]) -> SmallVec<[Value<'a>; 4]> {
+        let params: Operands = self
+            .out
+            .params(cont)
+            .iter()
+            .map(|&param| param.into())
+            .collect();
+        let mut next = 0;
+        let receive = |place: &Place<'a>| {
+            let own = &params[next..next + kinds(place).count()];
+            next += own.len();
+            match place.1 {
+                Representation::Dropped => Value::Gone,
+                Representation::Kept => Value::Single(own[0]),
+                Representation::Number(n) => Value::Single(self.out.bind(Prim::Box(n), own).into()),
+                Representation::Fields(unboxed) => {
+                    self.fields.extend_from_slice(own);
+                    Value::Fields(unboxed, self.fields.len() - own.len())
+                }
+            }
+        };
+        places.iter().map(receive).collect()
+    }
+
+    /// How an old continuation's parameters are held.
+    pub(super) fn places(&self, cont: Cont) -> Places<'a> {
+        if cont == Body::ENTRY {
+            return self.conventions[self.id].params.iter().copied().collect();
+        }
+        let continuation = &self.old.conts[cont];
+        let place = |&param: &Var| match continuation.role {
+            Role::Handler => (self.old.vars[param], Representation::Kept),
+            _ => (
+                self.old.vars[param],
+                self.decisions.representation(self.node(param)),
+            ),
+        };
+        self.old[continuation.params].iter().map(place).collect()
+    }
+
+    /// Whether all of a continuation's parameters can exist, so that it can run.
+    pub(super) fn can_run(&self, cont: Cont) -> bool {
+        let params = &self.old[self.old.conts[cont].params];
+        params
+            .iter()
+            .all(|&param| self.analysis.can_exist(self.node(param)))
+    }
+
+    /// The new continuation for an old one, which is thereby reachable.
+    pub(super) fn target(&mut self, cont: Cont) -> Cont {
+        self.conts[cont].unwrap_or_else(|| {
+            let places = self.places(cont);
+            let new = self
+                .out
+                .declare(self.old.conts[cont].role, places.iter().flat_map(kinds));
+            *self.conts[cont].insert(new)
+        })
+    }
+
+    fn continuation(&mut self, cont: Cont, new: Cont) {
+        let continuation = &self.old.conts[cont];
+        if cont != Body::ENTRY {
+            self.out.start(new);
+        }
+        if !self.can_run(cont) {
+            return self.out.invalid();
+        }
+        let received = self.receive(new, &self.places(cont));
+        for (&param, value) in self.old[continuation.params].iter().zip(received) {
+            // A fixed convention passes what is unused too, but nothing may hold on to it.
+            if self.analysis.is_used(self.node(param)) {
+                self.values[param] = value;
+            }
+        }
+        for binding in &self.old[continuation.bindings] {
+            self.out.locate(binding.location);
+            self.values[binding.var] = self.binding(binding);
+        }
+        self.out.locate(continuation.location);
+        let operands = &self.old[continuation.operands];
+        match continuation.terminator {
+            Terminator::Jump(target, trap) => {
+                let args = self.pass_all(operands, &self.places(target));
+                let trap = match trap {
+                    Some(Trap::Push(handler)) => Some(Trap::Push(self.target(handler))),
+                    other => other,
+                };
+                let target = self.target(target);
+                self.out.jump(target, &args, trap);
+            }
+            Terminator::Switch(cases, default) => {
+                self.switch(operands[0], &self.old[cases], default)
+            }
+            Terminator::Call(callee, destination) => self.call(cont, callee, operands, destination),
+            Terminator::Return => {
+                let results = self.pass_all(operands, &self.conventions[self.id].results);
+                self.out.ret(&results);
+            }
+            Terminator::Raise(kind) => self.out.raise(kind, self.single(operands[0])),
+            Terminator::Invalid => self.out.invalid(),
+        }
+    }
+
+    fn switch(&mut self, scrutinee: Simple, cases: &[Case], default: Option<Cont>) {
+        match (self.value(scrutinee), default) {
+            (Value::Single(simple), _) if self.analysis.can_exist(self.node(scrutinee)) => {
+                let cases: SmallVec<[Case; 4]> = cases
+                    .iter()
+                    .map(|case| Case {
+                        target: self.target(case.target),
+                        ..*case
+                    })
+                    .collect();
+                let default = default.map(|default| self.target(default));
+                self.out.switch(simple, cases, default);
+            }
+            (Value::Fields(..), Some(default)) => {
+                let default = self.target(default);
+                self.out.jump(default, &[], None);
+            }
+            _ => self.out.invalid(),
+        }
+    }
+}
