@@ -16,6 +16,7 @@ mod operand;
 mod primitive;
 mod program;
 mod signature;
+mod text;
 mod verify;
 
 pub use body::{
@@ -38,4 +39,5 @@ pub use primitive::{
 };
 pub use program::{Code, Location, PredefinedException, Program, Slot, Static, StaticData, Unit};
 pub use signature::{Arguments, Coeffects, Effects, Signature};
+pub use text::{ParseCause, ParseError, parse, parse_verified, print, print_code};
 pub use verify::{Place, VerifyError, VerifyErrors, Violation, verify};

@@ -1,0 +1,16 @@
+//! The `.wir` text form. `docs/wir.md` describes it.
+
+mod error;
+mod label;
+mod lexer;
+mod parse;
+mod primitives;
+mod print;
+mod words;
+
+pub use error::{ParseCause, ParseError};
+pub use parse::{parse, parse_verified};
+pub use print::{print, print_code};
+
+/// The number in the header. It changes when old files would mean something else.
+const VERSION: u32 = 1;
