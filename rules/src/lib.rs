@@ -26,6 +26,9 @@
 //!
 //! [`fact_files`] exchanges graphs and solutions with Soufflé, and [`saved`] stores them compactly.
 
+// ascent gives each `_` a numbered name.
+#![allow(clippy::just_underscores_and_digits)]
+
 mod calls;
 mod derived;
 mod engine;

@@ -17,7 +17,11 @@ fn node(var: Var) -> Node {
 impl Liveness {
     pub(crate) fn of(program: &Program) -> Self {
         let mut graph = Graph::with_nodes(program.var_count);
-        let interfaces: Vec<_> = program.functions.iter().map(|it| graph.add_function(it.params.len(), 1)).collect();
+        let interfaces: Vec<_> = program
+            .functions
+            .iter()
+            .map(|it| graph.add_function(it.params.len(), 1))
+            .collect();
         graph.any_usage(interfaces[0].code());
 
         for (function, interface) in program.functions.iter().zip(&interfaces) {
@@ -26,28 +30,47 @@ impl Liveness {
             for (&param, received) in function.params.iter().zip(interface.params()) {
                 graph.alias(node(param), received);
             }
-            interface.results().for_each(|result| graph.alias(result, node(function.result)));
+            interface
+                .results()
+                .for_each(|result| graph.alias(result, node(function.result)));
             for (var, operation) in &function.body {
                 let to = node(*var);
                 match operation {
                     Operation::Text(_) => {}
                     Operation::Closure(index) => {
-                        graph.known_arity_witness(to, interfaces[*index], program.functions[*index].params.len());
+                        graph.known_arity_witness(
+                            to,
+                            interfaces[*index],
+                            program.functions[*index].params.len(),
+                        );
                     }
                     Operation::Record(fields) => {
-                        fields.iter().for_each(|&(field, from)| graph.constructor(to, Field::new(field), node(from)));
+                        fields.iter().for_each(|&(field, from)| {
+                            graph.constructor(to, Field::new(field), node(from))
+                        });
                     }
-                    Operation::Get(base, field) => graph.accessor(to, Field::new(*field), node(*base)),
+                    Operation::Get(base, field) => {
+                        graph.accessor(to, Field::new(*field), node(*base))
+                    }
                     Operation::Print(text) => graph.opaque_use(running, node(*text)),
                     Operation::Call(callee, arguments) => {
                         let widget = graph.known_arity_widget(node(*callee), arguments.len(), 1);
                         let arguments = arguments.iter().copied().map(node);
-                        graph.call(running, widget.function, arguments, [to], interface.exception());
+                        graph.call(
+                            running,
+                            widget.function,
+                            arguments,
+                            [to],
+                            interface.exception(),
+                        );
                     }
                 }
             }
         }
-        Self { solution: solve(&graph, SolveOptions::default()), interfaces }
+        Self {
+            solution: solve(&graph, SolveOptions::default()),
+            interfaces,
+        }
     }
 
     pub(crate) fn can_run(&self, function: usize) -> bool {

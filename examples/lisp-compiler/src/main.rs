@@ -41,14 +41,31 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn emit(program: &Program, live: &Liveness) -> Result<String, fmt::Error> {
     let mut c = String::from(RUNTIME);
     // Inner functions have higher indices, so this defines each before its use.
-    for (index, function) in program.functions.iter().enumerate().rev().filter(|(index, _)| live.can_run(*index)) {
+    for (index, function) in program
+        .functions
+        .iter()
+        .enumerate()
+        .rev()
+        .filter(|(index, _)| live.can_run(*index))
+    {
         writeln!(c, "void *function{index}(list scope, void **arguments) {{")?;
-        for (place, param) in function.params.iter().enumerate().filter(|(_, param)| live.is_needed(**param)) {
+        for (place, param) in function
+            .params
+            .iter()
+            .enumerate()
+            .filter(|(_, param)| live.is_needed(**param))
+        {
             writeln!(c, "  scope = with(scope, {param}, arguments[{place}]);")?;
         }
         for (var, operation) in &function.body {
-            if live.is_needed(*var) || matches!(operation, Operation::Print(_) | Operation::Call(..)) {
-                writeln!(c, "  scope = with(scope, {var}, {});", expression(operation, live))?;
+            if live.is_needed(*var)
+                || matches!(operation, Operation::Print(_) | Operation::Call(..))
+            {
+                writeln!(
+                    c,
+                    "  scope = with(scope, {var}, {});",
+                    expression(operation, live)
+                )?;
             }
         }
         writeln!(c, "  return get(scope, {});\n}}", function.result)?;
@@ -59,16 +76,23 @@ fn emit(program: &Program, live: &Liveness) -> Result<String, fmt::Error> {
 fn expression(operation: &Operation, live: &Liveness) -> String {
     match operation {
         Operation::Text(text) => format!("\"{}\"", text.escape_debug()),
-        Operation::Closure(index) if live.can_run(*index) => format!("with(scope, 0, function{index})"),
+        Operation::Closure(index) if live.can_run(*index) => {
+            format!("with(scope, 0, function{index})")
+        }
         Operation::Closure(_) => "0".into(),
         Operation::Record(fields) => {
             let needed = fields.iter().filter(|(_, var)| live.is_needed(*var));
-            needed.fold("0".into(), |rest, (field, var)| format!("with({rest}, {field}, get(scope, {var}))"))
+            needed.fold("0".into(), |rest, (field, var)| {
+                format!("with({rest}, {field}, get(scope, {var}))")
+            })
         }
         Operation::Get(base, field) => format!("get(get(scope, {base}), {field})"),
         Operation::Print(text) => format!("print(get(scope, {text}))"),
         Operation::Call(callee, arguments) => {
-            let arguments: String = arguments.iter().map(|var| format!("get(scope, {var}), ")).collect();
+            let arguments: String = arguments
+                .iter()
+                .map(|var| format!("get(scope, {var}), "))
+                .collect();
             format!("call(get(scope, {callee}), (void *[]){{{arguments}0}})")
         }
     }

@@ -42,7 +42,9 @@ pub(crate) fn parse(source: &str) -> Parsed<Program> {
         fields: Vec::new(),
     };
     parser.function(&[])?;
-    parser.tokens.next().map_or(Ok(parser.program), |extra| Err(format!("unexpected `{extra}`")))
+    parser.tokens.next().map_or(Ok(parser.program), |extra| {
+        Err(format!("unexpected `{extra}`"))
+    })
 }
 
 fn tokens(mut source: &str) -> Vec<&str> {
@@ -73,7 +75,10 @@ impl<'a> Parser<'a> {
         let (index, outer) = (self.program.functions.len(), self.scope.len());
         let vars: Vec<_> = params.iter().map(|_| self.fresh()).collect();
         self.scope.extend(params.iter().copied().zip(vars.clone()));
-        self.program.functions.push(Function { params: vars, ..Function::default() });
+        self.program.functions.push(Function {
+            params: vars,
+            ..Function::default()
+        });
         self.program.functions[index].result = self.expression(index)?;
         self.scope.truncate(outer);
         Ok(index)
@@ -85,7 +90,9 @@ impl<'a> Parser<'a> {
             Operation::Text(text.trim_end_matches('"').to_owned())
         } else if token != "(" {
             let binding = self.scope.iter().rfind(|(name, _)| *name == token);
-            return binding.map(|&(_, var)| var).ok_or(format!("`{token}` is not bound"));
+            return binding
+                .map(|&(_, var)| var)
+                .ok_or(format!("`{token}` is not bound"));
         } else if self.accept("let") {
             let binding = (self.token()?, self.expression(function)?);
             self.scope.push(binding);
@@ -119,7 +126,10 @@ impl<'a> Parser<'a> {
         } else if self.accept("print") {
             Operation::Print(self.expression(function)?)
         } else {
-            Operation::Call(self.expression(function)?, self.list(|this| this.expression(function))?)
+            Operation::Call(
+                self.expression(function)?,
+                self.list(|this| this.expression(function))?,
+            )
         })
     }
 
@@ -130,10 +140,14 @@ impl<'a> Parser<'a> {
 
     fn field(&mut self) -> Parsed<u32> {
         let name = self.token()?;
-        let number = self.fields.iter().position(|known| *known == name).unwrap_or_else(|| {
-            self.fields.push(name);
-            self.fields.len() - 1
-        });
+        let number = self
+            .fields
+            .iter()
+            .position(|known| *known == name)
+            .unwrap_or_else(|| {
+                self.fields.push(name);
+                self.fields.len() - 1
+            });
         Ok(number as u32)
     }
 
@@ -143,7 +157,9 @@ impl<'a> Parser<'a> {
     }
 
     fn token(&mut self) -> Parsed<&'a str> {
-        self.tokens.next().ok_or("the program ends too early".to_owned())
+        self.tokens
+            .next()
+            .ok_or("the program ends too early".to_owned())
     }
 
     fn accept(&mut self, token: &str) -> bool {
@@ -151,6 +167,10 @@ impl<'a> Parser<'a> {
     }
 
     fn expect(&mut self, token: &str) -> Parsed<()> {
-        if self.accept(token) { Ok(()) } else { Err(format!("expected `{token}`")) }
+        if self.accept(token) {
+            Ok(())
+        } else {
+            Err(format!("expected `{token}`"))
+        }
     }
 }

@@ -4,9 +4,6 @@
 //! replaces a set, and the program runs in stages: with small sets it finds most marks cheaply, and those seed the
 //! exact run.
 
-// ascent gives each `_` a numbered name.
-#![allow(clippy::just_underscores_and_digits)]
-
 use std::cmp::Ordering;
 use std::sync::Arc;
 
