@@ -11,6 +11,7 @@ mod dominators;
 mod external;
 mod fold;
 mod ids;
+mod interpret;
 mod name;
 mod operand;
 mod primitive;
@@ -31,6 +32,7 @@ pub use fold::fold;
 pub use ids::{
     CodeId, Cont, ExternId, FunctionSlot, Local, LocationId, SetId, Symbol, UnitId, ValueSlot, Var,
 };
+pub use interpret::{Exit, Fault, FaultCause, Observer, Origin, RunOptions, run};
 pub use name::Name;
 pub use operand::{IntKind, Kind, Number, Simple};
 pub use primitive::{
