@@ -1,1 +1,16 @@
 //! Whole-program analysis and link-time optimisation for OCaml.
+//!
+//! [`load`] reads a program, [`analyze`] solves its flow graph, and [`optimise`] rewrites it.
+//! The crates behind them are re-exported, for hosts that want single stages.
+
+mod error;
+mod input;
+mod pipeline;
+
+pub use error::{Cause, Error};
+pub use input::{Input, load};
+pub use pipeline::{Observer, Pass, Stage, analyze, optimise};
+pub use {
+    windrow_analysis as analysis, windrow_bytecode as bytecode, windrow_codegen as codegen,
+    windrow_ir as ir, windrow_rewrite as rewrite, windrow_rules as rules,
+};

@@ -1,0 +1,67 @@
+//! `windrow opt`, and the optimisation flags that `build` shares with it.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use windrow::bytecode::Detail;
+use windrow::ir::{self, Program};
+use windrow::{Observer, Pass, Stage};
+
+use super::{Failure, Solving, Stages, output};
+
+#[derive(Args)]
+pub(super) struct Opt {
+    /// A bytecode executable or a .wir file
+    input: PathBuf,
+    /// Write here, not to standard output
+    #[arg(short, long, value_name = "FILE.wir")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    passes: Passes,
+}
+
+impl Opt {
+    pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
+        self.output.iter().try_for_each(|path| output::keep_input(&self.input, path))?;
+        stages.stage(Stage::Read);
+        let mut input = windrow::load(&self.input, Detail::Source)?;
+        self.passes.run(input.program_mut(), stages)?;
+        stages.stage(Stage::Report);
+        output::write(self.output.as_deref(), ir::print(input.program()).as_bytes())
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Passes")]
+pub(super) struct Passes {
+    /// Leave out the passes that need the flow analysis
+    #[arg(long)]
+    no_reaper: bool,
+    /// Leave out these passes
+    #[arg(long, value_enum, value_name = "PASS", value_delimiter = ',')]
+    skip: Vec<Pass>,
+    /// Print the program after these passes, on standard error
+    #[arg(long, value_enum, value_name = "PASS", value_delimiter = ',')]
+    dump: Vec<Pass>,
+    /// Verify the program after each pass
+    #[arg(long)]
+    verify: bool,
+    #[command(flatten)]
+    solving: Solving,
+}
+
+impl Passes {
+    pub(super) fn run(&self, program: &mut Program, stages: &mut Stages) -> Result<(), Failure> {
+        let is_skipped = |pass: &Pass| self.skip.contains(pass) || self.no_reaper && pass.is_reaper();
+        for &pass in Pass::ALL.iter().filter(|pass| !is_skipped(pass)) {
+            pass.run(program, self.solving.options(), stages);
+            if self.dump.contains(&pass) {
+                eprint!("{}", ir::print(program));
+            }
+            if self.verify {
+                ir::verify(program).map_err(|errors| Failure::BrokenPass(pass, errors))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,88 @@
+//! The passes, in order.
+
+use windrow_analysis::{Analysis, Decisions, Scope, traverse};
+use windrow_ir::Program;
+use windrow_rules::SolveOptions;
+
+/// A pass of [`optimise`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Pass {
+    /// Remove what is dead, make calls direct and find what is immutable
+    Reap,
+    /// Analyse again; shrink, unbox and change calling conventions
+    Reshape,
+}
+
+impl Pass {
+    /// Every pass, in the order that they run.
+    pub const ALL: &[Self] = &[Self::Reap, Self::Reshape];
+
+    /// Whether it needs the flow analysis.
+    pub fn is_reaper(self) -> bool {
+        matches!(self, Self::Reap | Self::Reshape)
+    }
+
+    /// Runs it on a verified program. Any passes may run, in any order.
+    pub fn run(self, program: &mut Program, options: SolveOptions, observer: &mut dyn Observer) {
+        match self {
+            Self::Reap => reap(program, Scope::Prune, options, observer),
+            Self::Reshape => reap(program, Scope::Reshape, options, observer),
+        }
+    }
+}
+
+/// A step that takes time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Stage {
+    /// From a file to IR.
+    Read,
+    /// From IR to the flow graph.
+    Traverse,
+    /// The fixpoint.
+    Solve,
+    /// The derived relations.
+    Decide,
+    /// From the decisions to new IR.
+    Rebuild,
+    /// Local rewriting and inlining.
+    Simplify,
+    /// From IR to an object file.
+    Emit,
+    /// From an object file to an executable.
+    Link,
+    /// Working out and writing what was asked for.
+    Report,
+}
+
+/// Hears how a pipeline is getting on. `()` ignores it.
+pub trait Observer {
+    /// A stage starts, and so the one before it has ended.
+    fn stage(&mut self, _stage: Stage) {}
+}
+
+impl Observer for () {}
+
+/// Solves the flow graph of a verified program.
+pub fn analyze(program: &Program, options: SolveOptions, observer: &mut dyn Observer) -> Analysis {
+    observer.stage(Stage::Traverse);
+    let flow = traverse(program);
+    observer.stage(Stage::Solve);
+    flow.solve(options)
+}
+
+/// Rewrites a verified program into a smaller and faster one that behaves the same.
+pub fn optimise(program: &mut Program, options: SolveOptions, observer: &mut dyn Observer) {
+    for pass in Pass::ALL {
+        pass.run(program, options, observer);
+    }
+}
+
+fn reap(program: &mut Program, scope: Scope, options: SolveOptions, observer: &mut dyn Observer) {
+    let analysis = analyze(program, options, observer);
+    observer.stage(Stage::Decide);
+    let decisions = Decisions::new(program, &analysis, scope);
+    observer.stage(Stage::Rebuild);
+    windrow_rewrite::rebuild(program, &decisions);
+}
