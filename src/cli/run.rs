@@ -1,0 +1,29 @@
+//! `windrow run`.
+
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Args;
+use windrow::bytecode::Detail;
+use windrow::ir::{self, Exit, RunOptions};
+
+use super::Failure;
+
+#[derive(Args)]
+pub(super) struct Run {
+    /// A .wir file
+    input: PathBuf,
+}
+
+impl Run {
+    pub(super) fn execute(self) -> Result<ExitCode, Failure> {
+        let input = windrow::load(&self.input, Detail::Source)?;
+        let exit = ir::run(input.program(), &mut io::stdout(), RunOptions::default())
+            .map_err(|fault| Failure::Fault(self.input, fault))?;
+        if let Exit::Uncaught(exception) = &exit {
+            eprintln!("Fatal error: exception {exception}");
+        }
+        Ok(exit.code().into())
+    }
+}
