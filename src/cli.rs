@@ -26,7 +26,13 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Threads to use [default: one for each core]
-    #[arg(short = 'j', long, global = true, value_name = "N", help_heading = "Global options")]
+    #[arg(
+        short = 'j',
+        long,
+        global = true,
+        value_name = "N",
+        help_heading = "Global options"
+    )]
     jobs: Option<NonZeroUsize>,
     /// Print how long each stage took, on standard error
     #[arg(long, global = true, help_heading = "Global options")]
@@ -77,7 +83,10 @@ impl Solving {
             EngineName::Ascent => Engine::Ascent,
             EngineName::Reference => Engine::Reference,
         };
-        SolveOptions { engine, set_limit: self.set_limit }
+        SolveOptions {
+            engine,
+            set_limit: self.set_limit,
+        }
     }
 }
 

@@ -40,9 +40,17 @@ impl Input {
 pub fn load(path: &Path, detail: Detail) -> Result<Input, Error> {
     let read = || -> Result<Input, Cause> {
         if path.extension().is_some_and(|extension| extension == "wir") {
-            return Ok(Input::Text(windrow_ir::parse_verified(&fs::read_to_string(path)?)?));
+            return Ok(Input::Text(windrow_ir::parse_verified(
+                &fs::read_to_string(path)?,
+            )?));
         }
-        Ok(Input::Executable(windrow_bytecode::read_executable(&fs::read(path)?, detail)?))
+        Ok(Input::Executable(windrow_bytecode::read_executable(
+            &fs::read(path)?,
+            detail,
+        )?))
     };
-    read().map_err(|cause| Error { path: path.to_owned(), cause })
+    read().map_err(|cause| Error {
+        path: path.to_owned(),
+        cause,
+    })
 }

@@ -4,7 +4,12 @@
 //! The rules read the solution's sets in place, so that they are never copied into relations.
 
 // The lints below fire on the code that ascent generates.
-#![allow(clippy::just_underscores_and_digits, clippy::collapsible_if, clippy::clone_on_copy, clippy::unused_unit)]
+#![allow(
+    clippy::just_underscores_and_digits,
+    clippy::collapsible_if,
+    clippy::clone_on_copy,
+    clippy::unused_unit
+)]
 #![allow(
     clippy::field_reassign_with_default,
     clippy::let_unit_value,

@@ -30,7 +30,10 @@ impl Analyze {
         let analysis = windrow::analyze(program, self.solving.options(), stages);
         stages.stage(Stage::Report);
         let mut total = UnitSummary::default();
-        let mut text = format!("{:<40}{:>14}{:>14}{:>14}\n", "live / all", "functions", "fields", "parameters");
+        let mut text = format!(
+            "{:<40}{:>14}{:>14}{:>14}\n",
+            "live / all", "functions", "fields", "parameters"
+        );
         let mut row = |name: String, unit: UnitSummary| {
             let [a, b, c] = [unit.functions, unit.fields, unit.parameters]
                 .map(|Tally { total, live }| format!("{live}/{total}"));

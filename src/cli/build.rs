@@ -31,7 +31,9 @@ enum Emit {
 
 impl Build {
     pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
-        self.output.iter().try_for_each(|path| output::keep_input(&self.input, path))?;
+        self.output
+            .iter()
+            .try_for_each(|path| output::keep_input(&self.input, path))?;
         stages.stage(Stage::Read);
         let mut input = windrow::load(&self.input, Detail::Bare)?;
         self.passes.run(input.program_mut(), stages)?;

@@ -22,12 +22,17 @@ pub(super) struct Opt {
 
 impl Opt {
     pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
-        self.output.iter().try_for_each(|path| output::keep_input(&self.input, path))?;
+        self.output
+            .iter()
+            .try_for_each(|path| output::keep_input(&self.input, path))?;
         stages.stage(Stage::Read);
         let mut input = windrow::load(&self.input, Detail::Source)?;
         self.passes.run(input.program_mut(), stages)?;
         stages.stage(Stage::Report);
-        output::write(self.output.as_deref(), ir::print(input.program()).as_bytes())
+        output::write(
+            self.output.as_deref(),
+            ir::print(input.program()).as_bytes(),
+        )
     }
 }
 
@@ -52,7 +57,8 @@ pub(super) struct Passes {
 
 impl Passes {
     pub(super) fn run(&self, program: &mut Program, stages: &mut Stages) -> Result<(), Failure> {
-        let is_skipped = |pass: &Pass| self.skip.contains(pass) || self.no_reaper && pass.is_reaper();
+        let is_skipped =
+            |pass: &Pass| self.skip.contains(pass) || self.no_reaper && pass.is_reaper();
         for &pass in Pass::ALL.iter().filter(|pass| !is_skipped(pass)) {
             pass.run(program, self.solving.options(), stages);
             if self.dump.contains(&pass) {

@@ -20,7 +20,9 @@ pub(super) fn keep_input(input: &Path, output: &Path) -> Result<(), Failure> {
 pub(super) fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
     match path {
         Some(path) => replace(path, bytes).map_err(|cause| Failure::Write(path.into(), cause)),
-        None => io::stdout().write_all(bytes).map_err(Failure::StandardOutput),
+        None => io::stdout()
+            .write_all(bytes)
+            .map_err(Failure::StandardOutput),
     }
 }
 
