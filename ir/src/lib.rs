@@ -10,6 +10,8 @@ mod control;
 mod dominators;
 mod external;
 mod fold;
+#[cfg(feature = "generate")]
+mod generate;
 mod ids;
 mod interpret;
 mod name;
@@ -29,6 +31,8 @@ pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use dominators::Dominators;
 pub use external::{ArgumentUse, Convention, Extern, Outcome};
 pub use fold::fold;
+#[cfg(feature = "generate")]
+pub use generate::generate;
 pub use ids::{
     CodeId, Cont, ExternId, FunctionSlot, Local, LocationId, SetId, Symbol, UnitId, ValueSlot, Var,
 };

@@ -33,6 +33,7 @@ impl Machine<'_, '_> {
                 self.output(channel, vec![self.heap.int(byte)? as u8], BUFFER_SIZE)?
             }
             (b"caml_ml_flush", &[channel]) => self.output(channel, Vec::new(), 0)?,
+            (b"caml_gc_minor", &[_]) => Value::UNIT,
             (b"caml_sys_exit", &[code]) => {
                 return Ok(Step::Exit(Exit::Exited(self.heap.int(code)? as u8)));
             }
@@ -139,13 +140,15 @@ impl Machine<'_, '_> {
             Some(number) => self.heap.bits(self.heap.unbox(number, value)?)?,
             None => self.heap.int(value)? as u64,
         };
-        let text = Format::parse(self.heap.string(format)?).and_then(|format| match boxed {
+        let unsupported = || FaultCause::Unsupported("this format string");
+        let format = Format::parse(self.heap.string(format)?).ok_or_else(unsupported)?;
+        let text = match boxed {
             None => format.integer(bits as i64, 63),
             Some(Number::Int32) => format.integer(bits as i64, 32),
             Some(Number::Int64 | Number::Nativeint) => format.integer(bits as i64, 64),
             Some(Number::Float) => format.float(f64::from_bits(bits)),
-        });
-        let text = text.ok_or(FaultCause::Unsupported("this format string"))?;
+        };
+        let text = text.ok_or_else(unsupported)? + format.suffix;
         Ok(self.string(text.into_bytes()))
     }
 

@@ -5,8 +5,10 @@ use windrow_ir::{CodeId, Exit, Observer, Origin, RunOptions, Var, parse, parse_v
 use crate::{file, fixtures, output};
 
 #[test]
-fn fixtures_do_what_their_comments_say() {
-    for (name, text) in fixtures() {
+fn fixtures_and_examples_do_what_their_comments_say() {
+    let manual = include_str!("../../../docs/wir.md").split("```wir").skip(1);
+    let examples = manual.map(|rest| ("wir.md".into(), rest.split("```").next().unwrap().into()));
+    for (name, text) in fixtures().into_iter().chain(examples) {
         let comments = |marker| {
             let lines = text.lines();
             lines.filter_map(move |line| Some(line.split_once(marker)?.1))
