@@ -39,7 +39,10 @@ impl Input {
 /// Reads a `.wir` file, known by its extension, or else a bytecode executable.
 pub fn load(path: &Path, detail: Detail) -> Result<Input, Error> {
     let read = || -> Result<Input, Cause> {
-        if path.extension().is_some_and(|extension| extension == "wir") {
+        if path
+            .extension()
+            .is_some_and(|extension| extension.eq_ignore_ascii_case("wir"))
+        {
             return Ok(Input::Text(windrow_ir::parse_verified(
                 &fs::read_to_string(path)?,
             )?));

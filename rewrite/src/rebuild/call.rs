@@ -96,6 +96,14 @@ impl<'a> Rebuilder<'a> {
             return self.emit_call(callee, &self.singles(operands), &results, destination);
         };
         let (own, rest) = arguments.split_at(self.program.codes[target].arguments().len());
+        let is_possible = match rest {
+            [] if destination == Destination::Never => self.fits(target, own, None),
+            [] => self.fits(target, own, Some(&self.receivers(destination))),
+            _ => callee == Callee::UnknownArity && self.fits(target, own, Some(&ONE_VALUE)),
+        };
+        if !is_possible {
+            return self.out.invalid();
+        }
         let own: Operands = own.iter().chain(closure).copied().collect();
         if rest.is_empty() {
             return self.direct(target, &own, destination);
@@ -113,6 +121,15 @@ impl<'a> Rebuilder<'a> {
             &mut operands,
         );
         self.emit_call(callee, &operands, &ONE_VALUE, destination);
+    }
+
+    /// Whether a call has the kinds of `target`. Polymorphic code mixes closures of all types, so
+    /// the only one that reaches a call may still not be meant for it. That call never runs.
+    fn fits(&self, target: CodeId, arguments: &[Simple], results: Option<&[Place]>) -> bool {
+        let code = &self.program.codes[target];
+        let params = code.arguments().iter().map(|&param| code.body.vars[param]);
+        params.eq(arguments.iter().map(|&argument| self.old.kind_of(argument)))
+            && results.is_none_or(|places| places.iter().map(|place| &place.0).eq(&code.results))
     }
 
     fn receivers(&self, destination: Destination) -> Places<'a> {
