@@ -1,0 +1,108 @@
+//! Lifts stack code to SSA, each function on its own: `split` finds blocks and turns the stack
+//! into slots, `ssa` says which slots become parameters, and `translate` writes the body.
+
+mod c_call;
+mod control;
+mod recursion;
+mod split;
+mod ssa;
+mod translate;
+
+use rayon::prelude::*;
+use windrow_ir::{Body, Code, Kind, LocationId, Name, Program};
+
+use self::recursion::Shapes;
+use self::split::Graph;
+use self::ssa::Ssa;
+use self::translate::Translator;
+use crate::Error;
+use crate::debug::{DebugInfo, Home};
+use crate::layout::{Function, Image, Layout, Role};
+
+pub(crate) fn program(image: &Image, debug: DebugInfo) -> Result<Program, Error> {
+    let layout = Layout::new(image)?;
+    let lift = |function| code(&layout, &debug, function);
+    let codes: Vec<_> = layout
+        .functions
+        .par_iter()
+        .with_max_len(64)
+        .map(lift)
+        .collect();
+    let mut program = layout.program;
+    program.codes.reserve(codes.len());
+    for (function, code) in layout.functions.iter().zip(codes) {
+        let id = program.codes.push(code?);
+        let Role::Member(set, member) = function.role else {
+            continue;
+        };
+        program.function_slots[set.function_slot(member)] = program.codes[id].name.clone();
+        for variable in debug.variables(function.start, function.end) {
+            if let Home::Closure { offset } = variable.home
+                && let Some(slot) = set.value_at(member, offset)
+            {
+                program.value_slots[slot].name = variable.name.clone();
+            }
+        }
+    }
+    program.locations = debug.locations;
+    Ok(program)
+}
+
+fn code(layout: &Layout, debug: &DebugInfo, function: &Function) -> Result<Code, Error> {
+    let (name, location) = match function.role {
+        Role::Initialiser => (layout.program.units[function.unit].name.clone(), None),
+        Role::Member(set, _) => source(debug, function, set.pc).unwrap_or_default(),
+        Role::Forwarder(..) => Default::default(),
+    };
+    Ok(Code {
+        name,
+        unit: function.unit,
+        location,
+        takes_closure: !matches!(function.role, Role::Initialiser),
+        is_tupled: false,
+        results: vec![Kind::Value],
+        body: body(layout, debug, function)?,
+    })
+}
+
+/// A function's name and position. The event that spans it gives way to one that spans only its
+/// body when they coincide, but there is often another just after its closure is built.
+fn source(
+    debug: &DebugInfo,
+    function: &Function,
+    built_at: u32,
+) -> Option<(Name, Option<LocationId>)> {
+    const CLOSURE_LENGTH: u32 = 3;
+    let first = debug.events(function.start, function.end).first()?;
+    let after = debug.events(built_at + CLOSURE_LENGTH, built_at + CLOSURE_LENGTH + 1);
+    let whole = [first]
+        .into_iter()
+        .chain(after)
+        .find(|event| event.is_pseudo)
+        .unwrap_or(first);
+    Some((
+        debug.locations[first.location].definition.clone(),
+        Some(whole.location),
+    ))
+}
+
+fn body(layout: &Layout, debug: &DebugInfo, function: &Function) -> Result<Body, Error> {
+    if let Role::Forwarder(set, arity) = function.role {
+        return Ok(recursion::forwarder(set, arity));
+    }
+    let graph = Graph::new(
+        &layout.code,
+        function,
+        debug.variables(function.start, function.end),
+    )?;
+    let ssa = Ssa::new(&graph);
+    let events = debug.events(function.start, function.end);
+    let translate = |shapes| Translator::new(layout, function, &graph, &ssa, events, shapes).run();
+    // What a `let rec` allocates in advance is known only once the code that fills it has been met.
+    let (body, shapes) = translate(Shapes::default())?;
+    if shapes.is_empty() {
+        Ok(body)
+    } else {
+        Ok(translate(shapes)?.0)
+    }
+}

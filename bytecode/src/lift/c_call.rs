@@ -1,0 +1,152 @@
+//! Translates calls to C primitives.
+
+use windrow_ir::{
+    Callee, Comparison, ExternId, IntKind, IntOp, Kind, Number, Outcome, Prim, Sign, Simple,
+};
+
+use super::translate::{Origin, Translator};
+use crate::c::{Inline, Lowering};
+use crate::instruction::Pc;
+
+impl Translator<'_> {
+    pub(super) fn call_c(
+        &mut self,
+        pc: Pc,
+        primitive: (u32, u32),
+        arguments: &mut [Simple],
+    ) -> Simple {
+        match self.layout.lowerings[&primitive] {
+            Lowering::Inline(inline) => self.inline(inline, arguments),
+            Lowering::Call(function) => self.call(function, arguments),
+            Lowering::Marshal {
+                without_flags,
+                with_flags,
+            } => {
+                let has_flags = arguments.last() != Some(&Simple::UNIT);
+                self.call(
+                    if has_flags { with_flags } else { without_flags },
+                    arguments,
+                )
+            }
+            Lowering::NewStack(function) => {
+                let stack = self.call(function, arguments);
+                self.mark(stack, Origin::NewStack)
+            }
+            Lowering::Dummy(function) => self.dummy(pc, function, arguments[0]),
+            Lowering::Forwarder { .. } => self.forwarder(pc),
+            Lowering::Update(function) => self.update(function, arguments[0], arguments[1]),
+        }
+    }
+
+    pub(super) fn call(&mut self, id: ExternId, arguments: &mut [Simple]) -> Simple {
+        let function = &self.layout.program.externs[id];
+        for (argument, &(kind, _)) in arguments.iter_mut().zip(&function.params) {
+            *argument = match kind {
+                Kind::Naked(Number::Nativeint) => {
+                    self.bind(Prim::Convert(Kind::Value, kind), &[*argument])
+                }
+                _ => self.unboxed(kind, *argument),
+            };
+        }
+        let result = self
+            .builder
+            .call_then(Callee::C(id), arguments, function.result)
+            .into();
+        match function.outcome {
+            Outcome::Int => self.mark(result, Origin::Arithmetic),
+            _ => self.boxed(result),
+        }
+    }
+
+    fn unboxed(&mut self, kind: Kind, value: Simple) -> Simple {
+        match kind {
+            Kind::Value => value,
+            Kind::Naked(number) => self.bind(Prim::Unbox(number), &[value]),
+        }
+    }
+
+    fn boxed(&mut self, operand: Simple) -> Simple {
+        match self.builder.body().kind_of(operand) {
+            Kind::Value => operand,
+            Kind::Naked(number) => self.bind(Prim::Box(number), &[operand]),
+        }
+    }
+
+    /// Applies a primitive to values, and gives a value. Arguments beyond its own are ignored.
+    pub(super) fn boxing(&mut self, prim: Prim, arguments: &mut [Simple]) -> Simple {
+        let expected = prim
+            .signature(self.builder.body(), &self.layout.program.value_slots)
+            .arguments;
+        let count = expected.count().unwrap_or(arguments.len());
+        let kinds = [0, 1, 2].map(|index| expected.kind(index));
+        for (argument, kind) in arguments[..count].iter_mut().zip(kinds) {
+            *argument = self.unboxed(kind, *argument);
+        }
+        let result = self.bind(prim, &arguments[..count]);
+        match prim {
+            Prim::BlockSet(..) | Prim::ArraySet(_) | Prim::BufferSet(..) => Simple::UNIT,
+            Prim::ArrayLoad(_) | Prim::AtomicLoad | Prim::DlsGet => self.boxed(result),
+            _ => {
+                self.mark(result, Origin::Arithmetic);
+                self.boxed(result)
+            }
+        }
+    }
+
+    fn inline(&mut self, inline: Inline, arguments: &mut [Simple]) -> Simple {
+        let (int, op, operands) = match inline {
+            Inline::Constant(n) => return Simple::Int(n),
+            Inline::Identity => return arguments[0],
+            Inline::Prim(prim) => return self.boxing(prim, arguments),
+            Inline::Checked(prim) => {
+                self.check_bounds(prim, arguments[0], arguments[1]);
+                return self.boxing(prim, arguments);
+            }
+            Inline::Negate(int) => (
+                int,
+                IntOp::Sub,
+                [int.constant(0), self.unboxed(int.kind(), arguments[0])],
+            ),
+            Inline::Divide(int, op) => {
+                let operands = [0, 1].map(|index| self.unboxed(int.kind(), arguments[index]));
+                self.check_divisor(int, operands[1]);
+                (int, op, operands)
+            }
+        };
+        let result = self.bind(Prim::IntArith(int, op), &operands);
+        self.boxed(result)
+    }
+
+    pub(super) fn check_divisor(&mut self, int: IntKind, divisor: Simple) {
+        let is_nonzero = match divisor {
+            Simple::Int(n) if n != 0 => return,
+            _ if int == IntKind::Tagged => divisor,
+            _ => self.bind(
+                Prim::IntTest(int, Comparison::Ne, Sign::Signed),
+                &[divisor, int.constant(0)],
+            ),
+        };
+        self.check(is_nonzero, self.layout.division_by_zero);
+    }
+
+    fn check_bounds(&mut self, access: Prim, container: Simple, index: Simple) {
+        const IS_BELOW: Prim = Prim::IntTest(IntKind::Tagged, Comparison::Lt, Sign::Unsigned);
+        let (length, extra) = match access {
+            Prim::BufferLoad(buffer, width) | Prim::BufferSet(buffer, width) => {
+                (Prim::BufferLength(buffer), width.bytes() as i64 - 1)
+            }
+            _ => (Prim::ArrayLength, 0),
+        };
+        let length = self.bind(length, &[container]);
+        let fits = self.bind(IS_BELOW, &[index, length]);
+        self.check(fits, self.layout.out_of_bounds);
+        if extra > 0 {
+            let last = self.bind(
+                Prim::IntArith(IntKind::Tagged, IntOp::Add),
+                &[index, Simple::Int(extra)],
+            );
+            let fits = self.bind(IS_BELOW, &[last, length]);
+            self.check(fits, self.layout.out_of_bounds);
+        }
+    }
+}
