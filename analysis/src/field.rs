@@ -1,7 +1,7 @@
 //! What the graph's fields and cofields stand for.
 
-use windrow_ir::{EntityRef, FunctionSlot, ValueSlot};
-use windrow_rules::{Cofield, FIRST_CALL_FIELD, Field};
+use windrow_ir::{EntityRef, FunctionSlot, SlotId, ValueSlot};
+use windrow_rules::{Cofield, FIRST_CALL_FIELD, Field, Graph};
 
 /// A way to read a value: the meaning of a [`Field`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +32,9 @@ pub enum Access {
     Result(u32),
 }
 
+/// Later positions, which no block that fits in a graph has, share this one's field.
+const LAST_POSITION: u32 = Graph::MAX_NODES as u32;
+
 const PLAIN: [Access; 5] = [
     Access::Element,
     Access::Tag,
@@ -50,7 +53,7 @@ impl Access {
             Self::Whole => 8,
             Self::Identity => 12,
             Self::Exists => 16,
-            Self::Position(position) => position << 2 | 1,
+            Self::Position(position) => position.min(LAST_POSITION) << 2 | 1,
             Self::Value(slot) => slot.as_u32() << 2 | 2,
             Self::Function(slot) => slot.as_u32() << 2 | 3,
             Self::Code => return Field::CODE,
@@ -63,8 +66,13 @@ impl Access {
     /// What a field of a program's graph stands for.
     #[inline]
     pub fn of(field: Field) -> Self {
+        Self::checked(field).expect("the field is of a program's graph")
+    }
+
+    #[inline]
+    pub(crate) fn checked(field: Field) -> Option<Self> {
         let index = field.index() >> 2;
-        match field {
+        Some(match field {
             Field::CODE => Self::Code,
             Field::EXCEPTION => Self::Exception,
             Field::KNOWN_ARITY => Self::KnownArity,
@@ -72,11 +80,20 @@ impl Access {
                 Self::Result((field.index() - Field::result(0).index()) as u32)
             }
             _ => match field.index() & 3 {
-                0 => PLAIN[index],
+                0 => *PLAIN.get(index)?,
                 1 => Self::Position(index as u32),
                 2 => Self::Value(ValueSlot::new(index)),
                 _ => Self::Function(FunctionSlot::new(index)),
             },
+        })
+    }
+}
+
+impl From<SlotId> for Access {
+    fn from(slot: SlotId) -> Self {
+        match slot {
+            SlotId::Function(slot) => Self::Function(slot),
+            SlotId::Value(slot) => Self::Value(slot),
         }
     }
 }
@@ -95,10 +112,10 @@ pub enum Input {
 impl Input {
     /// The cofield that stands for it.
     #[inline]
-    pub const fn cofield(self) -> Cofield {
+    pub fn cofield(self) -> Cofield {
         match self {
             Self::Element => Cofield::new(0),
-            Self::Position(position) => Cofield::new(position + 1),
+            Self::Position(position) => Cofield::new(position.min(LAST_POSITION) + 1),
             Self::Argument(index) => Cofield::argument(index as usize),
         }
     }

@@ -3,19 +3,50 @@
 //! [`traverse`] encodes a verified program as a [`FlowGraph`]. Solving that gives an [`Analysis`],
 //! which says what is live and where values come from. [`Decisions`] turn it into the changes
 //! that a rebuild may make.
+//!
+//! ```
+//! use windrow_analysis::traverse;
+//! use windrow_rules::SolveOptions;
+//!
+//! let program = windrow_ir::parse_verified(
+//!     "wir 1
+//!      unit Main
+//!      fn called(x) { return x }
+//!      fn stored(x) { return x }
+//!      init {
+//!        let f = closures[called]()
+//!        let g = closures[stored]()
+//!        let pair = block[0](f, g)
+//!        let first = load[0](pair)
+//!        tail apply first(1)
+//!      }",
+//! )?;
+//! let analysis = traverse(&program).solve(SolveOptions::default());
+//! let dead = program.codes.iter().filter(|&(id, _)| !analysis.is_live(id));
+//! assert_eq!(dead.map(|(_, code)| code.name.to_string()).collect::<Vec<_>>(), ["stored"]);
+//! # Ok::<(), windrow_ir::ParseError>(())
+//! ```
+//!
+//! Units can also be traversed apart, as [`UnitGraph`]s, and solved together as a [`JointSolution`].
 
 mod accumulator;
 mod analysis;
+mod assume;
 mod decisions;
 mod describe;
 mod field;
+mod join;
 mod link;
 mod nodes;
 mod traverse;
+mod unit_graph;
 mod walk;
 
 pub use analysis::{Analysis, Tally, UnitSummary};
+pub use assume::{Assumptions, PrimitiveMismatch};
 pub use decisions::{Decisions, Representation, Scope, Unboxed};
 pub use field::{Access, Input};
+pub use join::{JoinError, JointSolution, UnitSolution, World};
 pub use nodes::{Builtin, Meaning, Nodes};
 pub use traverse::{FlowGraph, traverse};
+pub use unit_graph::UnitGraph;

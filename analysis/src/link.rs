@@ -5,6 +5,8 @@
 //! to a node with the same sources, and reads through that one. A callee that is traced to a
 //! closure is called directly.
 
+use std::collections::BTreeSet;
+
 use hashbrown::HashMap;
 use windrow_rules::{Cofield, Field, Graph, Node, Widget};
 
@@ -36,9 +38,19 @@ pub(crate) struct Links {
     pub(crate) arrays: Vec<(Node, Node)>,
 }
 
+/// What becomes of the closure of a call that is traced to its code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Callees {
+    /// It is needed only if the code reads it, since a rebuild makes the call direct.
+    Drop,
+    /// It is needed, since the caller's unit may not be able to name the code.
+    Keep,
+}
+
 const UNTRACED: Node = Node::new(u32::MAX);
 
 struct Linker {
+    callees: Callees,
     graph: Graph,
     extras: Vec<Extra>,
     definitions: Vec<Definition>,
@@ -50,11 +62,11 @@ struct Linker {
     widgets: Vec<(Widget, bool)>,
     widget_of: HashMap<(Node, u32, Option<u32>), u32>,
     /// The positions that are read or written on what may be an array.
-    positions: Vec<bool>,
+    positions: BTreeSet<u32>,
     stack: Vec<Node>,
 }
 
-pub(crate) fn link(parts: Accumulator) -> (Graph, Vec<Extra>, Links) {
+pub(crate) fn link(parts: Accumulator, callees: Callees) -> (Graph, Vec<Extra>, Links) {
     let Accumulator {
         graph,
         extras,
@@ -76,6 +88,7 @@ pub(crate) fn link(parts: Accumulator) -> (Graph, Vec<Extra>, Links) {
             .or_insert(Some(node));
     }
     let mut linker = Linker {
+        callees,
         origins: vec![UNTRACED; graph.node_count()],
         graph,
         extras,
@@ -85,7 +98,7 @@ pub(crate) fn link(parts: Accumulator) -> (Graph, Vec<Extra>, Links) {
         shared_loads: HashMap::new(),
         widgets: Vec::new(),
         widget_of: HashMap::new(),
-        positions: Vec::new(),
+        positions: BTreeSet::new(),
         stack: Vec::new(),
     };
     reads.iter_mut().for_each(|read| linker.read(read));
@@ -212,10 +225,7 @@ impl Linker {
 
     fn note_position(&mut self, position: u32, base: Node) {
         if !matches!(self.definition(base), Definition::Block { .. }) {
-            let position = position as usize;
-            self.positions
-                .resize(self.positions.len().max(position + 1), false);
-            self.positions[position] = true;
+            self.positions.insert(position);
         }
     }
 
@@ -243,6 +253,9 @@ impl Linker {
 
     fn call(&mut self, call: &Call, arguments: &[Node], results: &[Node]) -> Route {
         let origin = self.origin(call.callee);
+        if self.callees == Callees::Keep {
+            self.graph.needs(call.guard, call.callee);
+        }
         if let Definition::Closure {
             code: Some(code), ..
         } = self.definition(origin)
@@ -337,7 +350,7 @@ impl Linker {
 
     /// A block of unknown length has one cell, which every position reaches.
     fn array(&mut self, array: Node, cell: Node) {
-        for (position, _) in (0..).zip(&self.positions).filter(|(_, used)| **used) {
+        for &position in &self.positions {
             let cofield: Cofield = Input::Position(position).cofield();
             self.graph
                 .constructor(array, Access::Position(position).field(), cell);

@@ -1,11 +1,11 @@
 //! From a program to its flow graph: parts in parallel, then joined and linked.
 
 use rayon::prelude::*;
-use windrow_ir::{CodeId, EntityRef, FunctionSlot, Prim, Program, StaticData, Symbol};
+use windrow_ir::{CodeId, EntityRef, FunctionSlot, Prim, Program, SlotId, StaticData, Symbol};
 use windrow_rules::{Field, Graph, Node, SolveOptions};
 
 use crate::accumulator::{Accumulator, CodeInterface, Renaming};
-use crate::link::{Links, link};
+use crate::link::{Callees, Links, link};
 use crate::walk::Context;
 use crate::{Access, Analysis, Builtin, Nodes};
 
@@ -52,7 +52,7 @@ pub fn traverse(program: &Program) -> FlowGraph {
             parts.graph.any_source(nodes.symbol(symbol));
         }
     }
-    let (graph, extras, links) = link(parts);
+    let (graph, extras, links) = link(parts, Callees::Drop);
     nodes.extras = extras;
     FlowGraph {
         graph,
@@ -88,6 +88,10 @@ pub(crate) fn accumulate(program: &Program) -> (Accumulator, Nodes) {
         program,
         nodes: &nodes,
         projections: projections(program),
+        shared_slots: program
+            .shared_slots()
+            .map(|slot| Access::from(slot).field())
+            .collect(),
     };
     let symbol_count = program.symbols.len();
     let parts: Vec<_> = (0..symbol_count + program.codes.len())
@@ -125,9 +129,10 @@ pub(crate) fn accumulate(program: &Program) -> (Accumulator, Nodes) {
         whole.graph.any_usage(init.code());
         whole.graph.any_usage(init.exception());
     }
-    let values = program.value_slots.keys().map(Access::Value);
-    for slot in values.chain(program.function_slots.keys().map(Access::Function)) {
-        whole.graph.local_field(slot.field());
+    let values = program.value_slots.keys().map(SlotId::Value);
+    let slots = values.chain(program.function_slots.keys().map(SlotId::Function));
+    for slot in slots.filter(|&slot| !program.is_shared(slot)) {
+        whole.graph.local_field(Access::from(slot).field());
     }
     (whole, nodes)
 }

@@ -3,6 +3,7 @@
 //! A body is walked whether or not it can run, so whatever it forces is guarded by its code. Plain
 //! data edges force nothing, and what is unknown in dead code can leave only through a guard.
 
+use hashbrown::HashSet;
 use windrow_ir::{
     ArgumentUse, Binding, Body, Callee, CodeId, Comparison, Cont, Destination, EntitySet, Extern,
     FunctionSlot, IntKind, Kind, Mutability, Outcome, Prim, Program, Role, SetId, Simple,
@@ -21,6 +22,8 @@ pub(crate) struct Context<'a> {
     /// Each slot that is projected from each function slot, sorted. A set of closures gets edges
     /// only for these, which keeps large recursive sets linear.
     pub(crate) projections: Vec<(FunctionSlot, Field)>,
+    /// The slots that other units may build and project.
+    pub(crate) shared_slots: HashSet<Field>,
 }
 
 /// Whether the runtime gives blocks of this tag a life of their own, as it does lazy values.
@@ -332,6 +335,10 @@ impl<'a> Walk<'a> {
             self.out.graph.alias(cell, value);
             self.out.define(cell, Definition::Same(value));
             slots.push((Access::Value(slot).field(), cell));
+        }
+        let is_shared = |slot: &mut (Field, Node)| self.context.shared_slots.contains(&slot.0);
+        for (field, part) in slots.extract_if(.., is_shared) {
+            (members.iter()).for_each(|&member| self.out.graph.constructor(member, field, part));
         }
         slots.sort_unstable();
         let projections = &self.context.projections;

@@ -19,6 +19,7 @@ mod operand;
 mod primitive;
 mod program;
 mod signature;
+mod slot;
 mod text;
 mod verify;
 
@@ -45,5 +46,6 @@ pub use primitive::{
 };
 pub use program::{Code, Location, PredefinedException, Program, Slot, Static, StaticData, Unit};
 pub use signature::{Arguments, Coeffects, Effects, Signature};
+pub use slot::{Linkage, Offset, SlotId, SlotLink};
 pub use text::{ParseCause, ParseError, parse, parse_verified, print, print_code};
 pub use verify::{Place, VerifyError, VerifyErrors, Violation, verify};

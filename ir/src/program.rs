@@ -1,8 +1,10 @@
 //! A whole program: units, code and static data.
 
+use std::collections::BTreeMap;
+
 use crate::{
     Body, CodeId, Extern, ExternId, FunctionSlot, Kind, LocationId, Mutability, Name, Number,
-    PrimaryMap, Simple, Symbol, UnitId, ValueSlot, Var,
+    PrimaryMap, Simple, SlotId, SlotLink, Symbol, UnitId, ValueSlot, Var,
 };
 
 /// A program, or some units of one.
@@ -20,6 +22,8 @@ pub struct Program {
     pub function_slots: PrimaryMap<FunctionSlot, Name>,
     /// The value slots.
     pub value_slots: PrimaryMap<ValueSlot, Slot>,
+    /// The slots that are exported, imported or at a settled offset.
+    pub slot_links: BTreeMap<SlotId, SlotLink>,
     /// Spans of source text.
     pub locations: PrimaryMap<LocationId, Location>,
 }

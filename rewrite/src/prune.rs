@@ -1,6 +1,7 @@
 //! Drops the code, symbols, C functions and slots that nothing names, and renumbers the rest.
 
 use rayon::prelude::*;
+use windrow_ir::SlotId;
 use windrow_ir::{
     Body, Callee, CodeId, EntityRef, EntitySet, ExternId, FunctionSlot, Prim, PrimaryMap, Program,
     SecondaryMap, Simple, StaticData, Symbol, Terminator, ValueSlot,
@@ -96,6 +97,13 @@ impl Reached {
     }
 }
 
+pub(crate) fn slot_mention(slot: &mut SlotId) -> Mention<'_> {
+    match slot {
+        SlotId::Function(slot) => Mention::FunctionSlot(slot),
+        SlotId::Value(slot) => Mention::ValueSlot(slot),
+    }
+}
+
 /// Keeps the entries in `kept`, and gives each one's new id.
 fn compact<K: EntityRef, V>(
     table: &mut PrimaryMap<K, V>,
@@ -123,6 +131,9 @@ pub fn prune(program: &mut Program) {
         .filter(|(_, definition)| definition.exported)
     {
         reached.reach(Mention::Symbol(&mut symbol));
+    }
+    for mut slot in program.shared_slots() {
+        reached.reach(slot_mention(&mut slot));
     }
     loop {
         if let Some(code) = reached.new_codes.pop() {
@@ -158,6 +169,14 @@ pub fn prune(program: &mut Program) {
         .symbols
         .values_mut()
         .for_each(|symbol| data_mentions(&mut symbol.data, rename));
+    for (mut slot, link) in std::mem::take(&mut program.slot_links) {
+        let is_kept = match slot {
+            SlotId::Function(slot) => reached.function_slots.contains(slot),
+            SlotId::Value(slot) => reached.value_slots.contains(slot),
+        };
+        rename(slot_mention(&mut slot));
+        program.slot_links.extend(is_kept.then_some((slot, link)));
+    }
     let bodies = program.codes.values_mut().into_slice().par_iter_mut();
     bodies.for_each(|code| body_mentions(&mut code.body, rename));
 }

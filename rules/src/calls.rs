@@ -64,6 +64,11 @@ impl Function {
         (first..first + self.params).map(Node)
     }
 
+    /// How many nodes it has.
+    pub fn node_count(self) -> usize {
+        2 + self.results as usize + self.params as usize
+    }
+
     /// The same function in a graph that this one was appended to.
     pub fn renamed(self, node: impl Fn(Node) -> Node) -> Self {
         Self {

@@ -37,6 +37,7 @@ mod graph;
 mod ids;
 mod index;
 pub mod provenance;
+mod queries;
 mod relation;
 pub mod saved;
 mod solution;
@@ -47,5 +48,6 @@ pub use derived::{Derived, Description, Positions, Reading, Refusal, Source, der
 pub use engine::{Engine, SolveOptions, solve};
 pub use graph::{Facts, Graph, INPUTS};
 pub use ids::{Cofield, Field, Node};
+pub use queries::Queries;
 pub use relation::{Column, Kind, OUTPUTS, Relation, Row};
 pub use solution::{SetLimitHits, Solution};

@@ -5,7 +5,7 @@ use std::fmt;
 use thiserror::Error;
 
 use super::Findings;
-use crate::{CodeId, Cont, ExternId, Kind, Name, Program, Symbol, UnitId, Var};
+use crate::{CodeId, Cont, ExternId, Kind, Name, Program, SlotId, Symbol, UnitId, Var};
 
 /// A part of a program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -16,6 +16,8 @@ pub enum Place {
     Symbol(Symbol),
     /// A C function's declaration.
     Extern(ExternId),
+    /// A slot's linkage or offset.
+    Slot(SlotId),
     /// A function as a whole.
     Code(CodeId),
     /// A continuation's role or parameters.
@@ -34,6 +36,10 @@ impl Place {
             Self::Unit(id) => labelled(id, program.units.get(id).map(|unit| &unit.name)),
             Self::Symbol(id) => labelled(id, program.symbols.get(id).map(|data| &data.name)),
             Self::Extern(id) => labelled(id, program.externs.get(id).map(|c| &c.name)),
+            Self::Slot(SlotId::Function(id)) => labelled(id, program.function_slots.get(id)),
+            Self::Slot(SlotId::Value(id)) => {
+                labelled(id, program.value_slots.get(id).map(|slot| &slot.name))
+            }
             Self::Code(id) => code(id),
             Self::Cont(id, cont) => format!("{}, {cont}", code(id)),
             Self::Binding(id, var) => {
@@ -62,6 +68,9 @@ pub enum Violation {
     /// A list is not in this body's pools.
     #[error("it has a list from another body")]
     ForeignSpan,
+    /// A settled offset has no room, or is further in than a closure can be long.
+    #[error("no set of closures has a slot of {1} words at offset {0}")]
+    ImpossibleOffset(u32, u32),
     /// A body is empty.
     #[error("it has no entry continuation")]
     NoEntry,

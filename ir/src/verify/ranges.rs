@@ -5,7 +5,7 @@ use std::fmt::Display;
 use super::{Findings, Place, Violation};
 use crate::{
     Binding, Body, Callee, Code, CodeId, Cont, EntityRef, LocationId, Prim, PrimaryMap, Program,
-    Simple, Span, StaticData, Terminator,
+    Simple, SlotId, Span, StaticData, Terminator,
 };
 
 type Checked = Result<(), Violation>;
@@ -40,7 +40,14 @@ pub(super) fn check_tables(program: &Program) -> Findings {
         });
         Some((Place::Symbol(id), checked.err()?))
     });
-    units.chain(symbols).collect()
+    let slots = program.slot_links.keys().filter_map(|&id| {
+        let checked = match id {
+            SlotId::Function(slot) => exist(&program.function_slots, [slot]),
+            SlotId::Value(slot) => exist(&program.value_slots, [slot]),
+        };
+        Some((Place::Slot(id), checked.err()?))
+    });
+    units.chain(symbols).chain(slots).collect()
 }
 
 pub(super) fn check_code(program: &Program, id: CodeId) -> Findings {

@@ -4,8 +4,8 @@ use std::iter::{empty, repeat_n};
 
 use super::{Findings, Place, Violation, check_constant, check_kinds, field_kind};
 use crate::{
-    ArgumentUse, Body, CodeId, EntitySet, Extern, Kind, Outcome, Program, Simple, Static,
-    StaticData,
+    ArgumentUse, Body, CodeId, EntitySet, Extern, Kind, Offset, Outcome, Program, Simple, SlotId,
+    Static, StaticData,
 };
 
 /// Also collects the units' initialisers.
@@ -30,7 +30,22 @@ pub(super) fn check(program: &Program, initialisers: &mut EntitySet<CodeId>) -> 
     for (id, function) in &program.externs {
         note(Place::Extern(id), check_extern(function));
     }
+    for (&id, link) in &program.slot_links {
+        note(Place::Slot(id), check_slot(program, id, link.offset));
+    }
     findings
+}
+
+fn check_slot(program: &Program, id: SlotId, offset: Option<Offset>) -> Result<(), Violation> {
+    // Laying a set out allocates for each of its words, so a forged offset must stay small.
+    const LAST_START: u32 = 1 << 20;
+    match offset {
+        _ if program.is_shared(id) && program.slot_name(id).is_empty() => Err(Violation::Nameless),
+        Some(Offset::Live { start, words }) if start > LAST_START || !(1..=3).contains(&words) => {
+            Err(Violation::ImpossibleOffset(start, words))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn check_static(

@@ -225,3 +225,16 @@ fn broken_programs_are_printed() {
          `Main` (code0), end of k0: k7 does not exist"
     );
 }
+
+#[test]
+fn shared_slots_and_their_offsets_round_trip() {
+    let slots = "export function_slot f offset 3 size 2\nfunction_slot g dead\n\nimport value_slot x: float\n";
+    let program = parse(&file(&format!("init {{ return }}\n{slots}"))).unwrap();
+    assert_eq!(program.shared_slots().count(), 2);
+    assert!(print(&program).ends_with(slots));
+    let forged = parse(&file(
+        "init { return }\nvalue_slot x offset 4000000000 size 1",
+    ))
+    .unwrap();
+    assert!(verify(&forged).is_err());
+}

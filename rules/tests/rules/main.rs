@@ -4,5 +4,6 @@ mod datalog;
 mod engines;
 mod fact_files;
 mod provenance;
+mod queries;
 mod random;
 mod saved;

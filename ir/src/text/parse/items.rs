@@ -3,8 +3,9 @@
 use super::{Parser, store};
 use crate::text::lexer::{Parsed, Token};
 use crate::{
-    ArgumentUse, CodeId, Extern, ExternId, FunctionSlot, LocationId, Place, PredefinedException,
-    Simple, Slot, Static, StaticData, Symbol, Unit, UnitId, ValueSlot,
+    ArgumentUse, CodeId, Extern, ExternId, FunctionSlot, Linkage, LocationId, Offset, Place,
+    PredefinedException, Simple, Slot, SlotId, SlotLink, Static, StaticData, Symbol, Unit, UnitId,
+    ValueSlot,
 };
 
 impl Parser<'_> {
@@ -15,10 +16,14 @@ impl Parser<'_> {
             "fn" => Self::function,
             "init" => return self.initialiser(),
             "static" => |parser| parser.static_definition(false),
-            "export" => |parser| parser.static_definition(true),
+            "export" => |parser| match parser.cursor.is("@") {
+                true => parser.static_definition(true),
+                false => parser.shared_slot(Linkage::Exported),
+            },
+            "import" => |parser| parser.shared_slot(Linkage::Imported),
             "extern" => Self::extern_declaration,
-            "function_slot" => Self::function_slot_declaration,
-            "value_slot" => Self::value_slot_declaration,
+            "function_slot" => |parser| parser.function_slot_declaration(Linkage::Private),
+            "value_slot" => |parser| parser.value_slot_declaration(Linkage::Private),
             "location" => Self::location_declaration,
             _ => {
                 let expected = "a declaration such as `unit`, `fn`, `init`, `static` or `extern`";
@@ -136,21 +141,52 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn function_slot_declaration(&mut self) -> Parsed {
+    fn shared_slot(&mut self, linkage: Linkage) -> Parsed {
+        if self.cursor.eat("function_slot") {
+            self.function_slot_declaration(linkage)
+        } else if self.cursor.eat("value_slot") {
+            self.value_slot_declaration(linkage)
+        } else {
+            Err(self.cursor.expected(match linkage {
+                Linkage::Exported => "`@`, `function_slot` or `value_slot`",
+                _ => "`function_slot` or `value_slot`",
+            }))
+        }
+    }
+
+    /// Reads `offset START size WORDS` or `dead`, if either is there.
+    fn slot_link(&mut self, slot: SlotId, linkage: Linkage, position: usize) -> Parsed {
+        let offset = if self.cursor.eat("offset") {
+            let start = self.cursor.integer()?;
+            self.cursor.expect("size")?;
+            let words = self.cursor.integer()?;
+            Some(Offset::Live { start, words })
+        } else {
+            self.cursor.eat("dead").then_some(Offset::Dead)
+        };
+        let link = SlotLink { linkage, offset };
+        if link != SlotLink::default() {
+            self.program.slot_links.insert(slot, link);
+            self.mark(Place::Slot(slot), position);
+        }
+        Ok(())
+    }
+
+    fn function_slot_declaration(&mut self, linkage: Linkage) -> Parsed {
         let label = self.cursor.label::<FunctionSlot>()?;
         let next = self.program.function_slots.next_key();
         let id = (self.pass).define(&self.cursor, &mut self.function_slots, &label, next)?;
         store(&mut self.program.function_slots, id, label.name());
-        Ok(())
+        self.slot_link(SlotId::Function(id), linkage, label.offset)
     }
 
-    fn value_slot_declaration(&mut self) -> Parsed {
+    fn value_slot_declaration(&mut self, linkage: Linkage) -> Parsed {
         let label = self.cursor.label::<ValueSlot>()?;
         let next = self.program.value_slots.next_key();
         let id = (self.pass).define(&self.cursor, &mut self.value_slots, &label, next)?;
         let (name, kind) = (label.name(), self.annotation()?.unwrap_or_default());
         store(&mut self.program.value_slots, id, Slot { name, kind });
-        Ok(())
+        self.slot_link(SlotId::Value(id), linkage, label.offset)
     }
 
     fn location_declaration(&mut self) -> Parsed {

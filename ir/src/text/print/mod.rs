@@ -12,8 +12,8 @@ use super::label::{self, Labelled};
 use super::lexer::quote;
 use super::words::Word;
 use crate::{
-    Body, CodeId, EntityRef, Extern, ExternId, FunctionSlot, Kind, Location, Name, Number, Outcome,
-    Program, Simple, Static, StaticData, Symbol, UnitId, ValueSlot,
+    Body, CodeId, EntityRef, Extern, ExternId, FunctionSlot, Kind, Linkage, Location, Name, Number,
+    Offset, Outcome, Program, Simple, SlotId, Static, StaticData, Symbol, UnitId, ValueSlot,
 };
 
 /// The program as `.wir` text, which [`parse`](crate::parse) reads back. Any program can be
@@ -43,13 +43,17 @@ pub fn print(program: &Program) -> String {
         printer.put(&text);
     }
     printer.section(program.function_slots.keys(), |printer, slot| {
+        printer.linkage(SlotId::Function(slot));
         printer.put("function_slot ");
         printer.function_slot(slot);
+        printer.offset(SlotId::Function(slot));
     });
     printer.section(program.value_slots.iter(), |printer, (id, slot)| {
+        printer.linkage(SlotId::Value(id));
         printer.put("value_slot ");
         printer.value_slot(id);
         printer.annotation(slot.kind);
+        printer.offset(SlotId::Value(id));
     });
     printer.section(program.locations.iter(), |printer, (id, location)| {
         printer.show(format_args!("location {id} = "));
@@ -151,6 +155,29 @@ impl<'a> Printer<'a> {
     fn annotation(&mut self, kind: Kind) {
         if kind != Kind::Value {
             self.show(format_args!(": {kind}"));
+        }
+    }
+
+    fn linkage(&mut self, slot: SlotId) {
+        match self.program.slot_links.get(&slot).map(|link| link.linkage) {
+            Some(Linkage::Exported) => self.put("export "),
+            Some(Linkage::Imported) => self.put("import "),
+            Some(Linkage::Private) | None => {}
+        }
+    }
+
+    fn offset(&mut self, slot: SlotId) {
+        match self
+            .program
+            .slot_links
+            .get(&slot)
+            .and_then(|link| link.offset)
+        {
+            Some(Offset::Live { start, words }) => {
+                self.show(format_args!(" offset {start} size {words}"))
+            }
+            Some(Offset::Dead) => self.put(" dead"),
+            None => {}
         }
     }
 

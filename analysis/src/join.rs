@@ -1,0 +1,316 @@
+//! Link-time analysis in three steps: a graph for each unit, one solution for them all, and each
+//! unit's share of that solution.
+
+use hashbrown::HashMap;
+use serde::{Deserialize, Serialize};
+use windrow_ir::{EntityRef, FunctionSlot, Name, Program, ValueSlot};
+use windrow_rules::saved::{Problem, Saved};
+use windrow_rules::{Field, Graph, Node, Solution, SolveOptions, solve};
+
+use crate::accumulator::{Accumulator, Definition, Renaming};
+use crate::link::{Callees, link};
+use crate::{Access, Analysis, Builtin, Tally, UnitGraph, traverse};
+
+/// What lies beyond the units that are joined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum World {
+    /// More units: every export escapes, and an import that nothing exports is unknown.
+    Open,
+    /// Nothing: they are the whole program.
+    Closed,
+}
+
+/// Why units cannot be joined, or a unit is not part of a solution.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message says what the fields are")]
+pub enum JoinError {
+    /// Two units export one name.
+    #[error("{first} and {second} both export {name}")]
+    ExportedTwice {
+        name: Name,
+        first: Name,
+        second: Name,
+    },
+    /// In a closed world, an import has no export.
+    #[error("{unit} imports {name}, which no unit exports")]
+    Unresolved { unit: Name, name: Name },
+    /// A root is no export and no function.
+    #[error("the root {0} names no export and no function")]
+    UnknownRoot(Name),
+    /// Together they exceed [`Graph::MAX_NODES`].
+    #[error("the units are too large to be joined")]
+    TooLarge,
+    /// The unit was not joined, or has changed since.
+    #[error("the solution was not found for this version of {0}")]
+    Stale(Name),
+}
+
+const USED: u8 = 1;
+const EXISTS: u8 = 2;
+
+/// The solution of several units' graphs, as far as rebuilding each of them needs it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct JointSolution {
+    units: Vec<UnitSolution>,
+}
+
+/// One unit's share of a [`JointSolution`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct UnitSolution {
+    name: Vec<u8>,
+    /// Of the graph that was solved.
+    checksum: u32,
+    /// [`USED`] and [`EXISTS`], for each node of that graph.
+    marks: Vec<u8>,
+    /// Whether each function, in order and without top-level code, can run.
+    functions: Vec<bool>,
+}
+
+impl Saved for JointSolution {
+    const KIND: &'static str = "joint solution";
+    const VERSION: u32 = 1;
+
+    fn validate(&self) -> Result<(), Problem> {
+        Ok(())
+    }
+}
+
+impl UnitSolution {
+    /// The unit's name.
+    pub fn name(&self) -> Name {
+        self.name[..].into()
+    }
+
+    /// Whether each function can run, in the program's order and without top-level code.
+    pub fn live_functions(&self) -> &[bool] {
+        &self.functions
+    }
+
+    /// How many functions it has, and how many can run.
+    pub fn functions(&self) -> Tally {
+        Tally {
+            total: self.functions.len(),
+            live: self.functions.iter().filter(|&&live| live).count(),
+        }
+    }
+}
+
+/// Where a unit's nodes, slots and code are in the joined graph.
+struct Placement {
+    nodes: Vec<Node>,
+    first_value_slot: usize,
+    first_function_slot: usize,
+    shared_slots: HashMap<Field, Field>,
+    first_code: u32,
+}
+
+impl Renaming for Placement {
+    fn node(&self, node: Node) -> Node {
+        self.nodes[node.index()]
+    }
+
+    fn field(&self, field: Field) -> Field {
+        let own = match Access::of(field) {
+            Access::Value(slot) => {
+                Access::Value(ValueSlot::new(self.first_value_slot + slot.index()))
+            }
+            Access::Function(slot) => {
+                Access::Function(FunctionSlot::new(self.first_function_slot + slot.index()))
+            }
+            _ => return field,
+        };
+        self.shared_slots
+            .get(&field)
+            .copied()
+            .unwrap_or(own.field())
+    }
+
+    fn code(&self, code: u32) -> u32 {
+        self.first_code + code
+    }
+}
+
+/// Numbers every unit's nodes in `graph`. Slots that share a name become one field.
+fn place(units: &[&UnitGraph], graph: &mut Graph) -> Vec<Placement> {
+    graph.add_nodes(Builtin::COUNT);
+    let (mut values, mut functions, mut codes) = (0, 0, 0);
+    let mut slots_by_name = HashMap::new();
+    let mut placements = Vec::new();
+    for unit in units {
+        let own = unit.parts.graph.node_count() - Builtin::COUNT;
+        let first = graph.add_nodes(own).index();
+        let nodes = (0..Builtin::COUNT).chain(first..first + own);
+        let mut placement = Placement {
+            nodes: nodes.map(|index| Node::new(index as u32)).collect(),
+            first_value_slot: values,
+            first_function_slot: functions,
+            shared_slots: HashMap::new(),
+            first_code: codes,
+        };
+        for (name, field) in &unit.shared_slots {
+            let key = (name, matches!(Access::of(*field), Access::Value(_)));
+            let shared = *slots_by_name.entry(key).or_insert(placement.field(*field));
+            placement.shared_slots.insert(*field, shared);
+        }
+        values += unit.value_slots as usize;
+        functions += unit.function_slots as usize;
+        codes += unit.parts.codes.len() as u32;
+        placements.push(placement);
+    }
+    placements
+}
+
+/// Makes each import the node of its export, and gives the exports by name.
+fn resolve<'a>(
+    units: &[&'a UnitGraph],
+    placements: &mut [Placement],
+    world: World,
+    graph: &mut Graph,
+) -> Result<HashMap<&'a [u8], (Node, &'a UnitGraph)>, JoinError> {
+    let mut exports = HashMap::new();
+    for (&unit, placement) in units.iter().zip(&*placements) {
+        for (name, node) in &unit.exports {
+            let node = placement.node(*node);
+            if let Some((_, first)) = exports.insert(&name[..], (node, unit)) {
+                return Err(JoinError::ExportedTwice {
+                    name: name[..].into(),
+                    first: first.name(),
+                    second: unit.name(),
+                });
+            }
+            if world == World::Open {
+                graph.any_usage(node);
+            }
+        }
+    }
+    for (unit, placement) in units.iter().zip(placements) {
+        for (name, node) in &unit.imports {
+            match (exports.get(&name[..]), world) {
+                (Some(export), _) => placement.nodes[node.index()] = export.0,
+                (None, World::Open) => graph.any_source(placement.node(*node)),
+                (None, World::Closed) => {
+                    let (unit, name) = (unit.name(), name[..].into());
+                    return Err(JoinError::Unresolved { unit, name });
+                }
+            }
+        }
+    }
+    Ok(exports)
+}
+
+impl JointSolution {
+    /// Solves `units` as one program. Each of `roots` names an export or a function that the
+    /// outside may use.
+    pub fn solve(
+        units: &[&UnitGraph],
+        world: World,
+        roots: &[Name],
+        options: SolveOptions,
+    ) -> Result<Self, JoinError> {
+        // Linking adds nodes too.
+        let size: usize = units.iter().map(|unit| unit.size()).sum();
+        if size > Graph::MAX_NODES / 8 {
+            return Err(JoinError::TooLarge);
+        }
+        let mut whole = Accumulator::default();
+        let mut placements = place(units, &mut whole.graph);
+        let exports = resolve(units, &mut placements, world, &mut whole.graph)?;
+        Builtin::connect(&mut whole.graph);
+        (whole.graph).reserve_for(units.iter().map(|unit| &unit.parts.graph));
+        for (unit, placement) in units.iter().zip(&placements) {
+            whole.append(&unit.parts, placement);
+            if world == World::Closed {
+                let slots = unit.shared_slots.iter().map(|slot| placement.field(slot.1));
+                slots.for_each(|slot| whole.graph.local_field(slot));
+            }
+        }
+        let names: Vec<_> = units.iter().flat_map(|unit| &unit.function_names).collect();
+        for root in roots {
+            let is_root = |code: usize| names[code].as_deref() == Some(root.as_bytes());
+            let export = exports.get(root.as_bytes()).map(|export| export.0);
+            if export.is_none() && !(0..names.len()).any(is_root) {
+                return Err(JoinError::UnknownRoot(root.clone()));
+            }
+            let closures = whole
+                .closures
+                .iter()
+                .filter(|entry| is_root(entry.1 as usize));
+            for node in closures.map(|entry| entry.0).chain(export) {
+                whole.graph.any_usage(node);
+            }
+        }
+        let (graph, ..) = link(whole, Callees::Keep);
+        let solution = solve(&graph, options);
+        let shares = units.iter().zip(&placements);
+        Ok(Self {
+            units: shares
+                .map(|(unit, placement)| share(unit, placement, &solution))
+                .collect(),
+        })
+    }
+
+    /// Each unit's share, in the order joined.
+    pub fn units(&self) -> &[UnitSolution] {
+        &self.units
+    }
+
+    /// Whether a unit with the name of `program`'s was joined.
+    pub fn covers(&self, program: &Program) -> bool {
+        let name = UnitGraph::name_of(program);
+        self.units.iter().any(|unit| unit.name == name.as_bytes())
+    }
+
+    /// The analysis of one of the programs that were joined, to rebuild it by.
+    ///
+    /// It says what is needed and what can exist, but not where values go. So a rebuild removes
+    /// what is dead, and changes nothing that another unit relies on.
+    pub fn analysis(&self, program: &Program) -> Result<Analysis, JoinError> {
+        let unit = UnitGraph::of(program);
+        let (count, checksum) = (unit.parts.graph.node_count(), unit.checksum());
+        let found =
+            (self.units.iter()).find(|it| (it.marks.len(), it.checksum) == (count, checksum));
+        let marks = &found.ok_or_else(|| JoinError::Stale(unit.name()))?.marks;
+        let has = |node: Node, mark| marks.get(node.index()).is_none_or(|&all| all & mark != 0);
+
+        let flow = traverse(program);
+        let mut known = Graph::with_nodes(flow.graph.node_count());
+        for node in flow.graph.nodes() {
+            if has(node, EXISTS) {
+                known.any_source(node);
+            }
+            let is_uncalled = matches!(
+                flow.links.definitions.get(node.index()),
+                Some(&Definition::Closure { code: Some(code), .. })
+                    if !has(unit.parts.codes[code as usize].function.code(), USED)
+            );
+            match has(node, USED) {
+                true if is_uncalled => known.needs(Builtin::Outside.node(), node),
+                true => known.any_usage(node),
+                false => {}
+            }
+        }
+        let solution = solve(&known, SolveOptions::default());
+        Ok(Analysis { flow, solution })
+    }
+}
+
+fn share(unit: &UnitGraph, placement: &Placement, solution: &Solution) -> UnitSolution {
+    let mark = |holds, mark| if holds { mark } else { 0 };
+    let mut marks: Vec<_> = (placement.nodes.iter())
+        .map(|&node| mark(solution.has_usage(node), USED) | mark(solution.has_source(node), EXISTS))
+        .collect();
+    let mut functions = Vec::new();
+    for (code, name) in unit.parts.codes.iter().zip(&unit.function_names) {
+        let code = code.function.code();
+        let is_live = solution.any_usage(placement.node(code));
+        marks[code.index()] = mark(is_live, USED) | EXISTS;
+        functions.extend(name.is_some().then_some(is_live));
+    }
+    UnitSolution {
+        name: unit.name.clone(),
+        checksum: unit.checksum(),
+        marks,
+        functions,
+    }
+}
