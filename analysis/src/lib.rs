@@ -18,7 +18,8 @@
 //!        let g = closures[stored]()
 //!        let pair = block[0](f, g)
 //!        let first = load[0](pair)
-//!        tail apply first(1)
+//!        apply first(1)
+//!        return
 //!      }",
 //! )?;
 //! let analysis = traverse(&program).solve(SolveOptions::default());

@@ -21,7 +21,8 @@ const PROGRAM: &str = "unit Main
       let module = block[0](member)
       global_init[@Main](module)
       let hashed = closures[hashed]()
-      tail ccall my_hash(hashed)
+      ccall my_hash(hashed)
+      return
     }";
 
 fn dead_with(roots: &[&str], primitives: &str) -> Vec<String> {

@@ -72,7 +72,8 @@ fn partial_and_excess_applications_pass_each_argument_to_its_parameter() {
            let value = block[0](1)
            let pick = closures[pick]()
            let result = call twice(pick, value)
-           tail ccall unknown(result)
+           ccall unknown(result)
+           return
          }",
     );
     assert_eq!(solved.sources("result"), Some(&[solved.var("value")][..]));
@@ -114,7 +115,8 @@ fn an_exception_escapes_only_if_it_can_leave_the_program() {
            call fail(caught)
            invalid
          on_error(exception) handler:
-           tail call abort(uncaught)
+           call abort(uncaught)
+           return
          }",
     );
     assert!(solved.escapes("uncaught") && !solved.escapes("caught"));
@@ -134,7 +136,8 @@ fn an_escaping_closure_is_live_and_its_unread_slots_are_not() {
            let read = block[0](1)
            let unread = block[0](2)
            let callback = closures[callback; read, unread](read, unread)
-           tail ccall register(callback)
+           ccall register(callback)
+           return
          }",
     );
     assert!(solved.dead().is_empty());

@@ -35,7 +35,8 @@ const MAIN: &str = "unit Main
       apply used(0)
       let holder = load[2](library)
       let f = captured[holder, public](holder)
-      tail apply f(0)
+      apply f(0)
+      return
     }";
 
 fn join(units: &[&str], world: World, roots: &[&str]) -> Result<JointSolution, JoinError> {
