@@ -2,8 +2,21 @@
 //!
 //! Each pass takes a verified program and leaves a verified program that behaves the same.
 
+mod copy;
+mod counts;
+mod instantiate;
+mod intrinsic;
+mod lift;
+mod loops;
+mod mentions;
 mod prune;
 mod rebuild;
+mod simplify;
+mod values;
 
+pub use counts::{Counts, Transformation};
+pub use instantiate::instantiate;
+pub use lift::lift;
 pub use prune::prune;
 pub use rebuild::rebuild;
+pub use simplify::simplify;

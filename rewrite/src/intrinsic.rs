@@ -1,0 +1,62 @@
+//! The functions of OCaml's runtime whose meaning the passes know.
+
+use windrow_ir::{Comparison, Extern, ExternId, IntKind, Kind, Number, Prim, PrimaryMap, Program, Sign};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Intrinsic {
+    /// `=`, `<` and their like, at any type.
+    Test(Comparison),
+    /// `compare`.
+    Compare,
+    /// It shows when a value dies.
+    Weak,
+    /// So does this, which also refuses static data.
+    Finalise,
+}
+
+pub(crate) type Intrinsics = PrimaryMap<ExternId, Option<Intrinsic>>;
+
+pub(crate) fn intrinsics(program: &Program) -> Intrinsics {
+    program.externs.values().map(recognise).collect()
+}
+
+fn recognise(function: &Extern) -> Option<Intrinsic> {
+    let mut kinds = function.params.iter().map(|param| param.0);
+    if function.result != Kind::Value || kinds.any(|kind| kind != Kind::Value) {
+        return None;
+    }
+    Some(match (function.name.as_bytes(), function.params.len()) {
+        (b"caml_equal", 2) => Intrinsic::Test(Comparison::Eq),
+        (b"caml_notequal", 2) => Intrinsic::Test(Comparison::Ne),
+        (b"caml_lessthan", 2) => Intrinsic::Test(Comparison::Lt),
+        (b"caml_lessequal", 2) => Intrinsic::Test(Comparison::Le),
+        (b"caml_greaterthan", 2) => Intrinsic::Test(Comparison::Gt),
+        (b"caml_greaterequal", 2) => Intrinsic::Test(Comparison::Ge),
+        (b"caml_compare", 2) => Intrinsic::Compare,
+        (b"caml_ephe_create" | b"caml_weak_create", _) => Intrinsic::Weak,
+        (b"caml_final_register" | b"caml_final_register_called_without_value", _) => {
+            Intrinsic::Finalise
+        }
+        _ => return None,
+    })
+}
+
+impl Intrinsic {
+    /// What a comparison does with two numbers of a kind, [`Kind::Value`] being integers.
+    pub(crate) fn on_numbers(self, kind: Kind) -> Option<Prim> {
+        let int = match kind {
+            Kind::Value => Some(IntKind::Tagged),
+            Kind::Naked(Number::Int32) => Some(IntKind::Int32),
+            Kind::Naked(Number::Int64) => Some(IntKind::Int64),
+            Kind::Naked(Number::Nativeint) => Some(IntKind::Nativeint),
+            Kind::Naked(Number::Float) => None,
+        };
+        Some(match (self, int) {
+            (Self::Test(test), Some(int)) => Prim::IntTest(int, test, Sign::Signed),
+            (Self::Test(test), None) => Prim::FloatTest(test),
+            (Self::Compare, Some(int)) => Prim::IntCompare(int),
+            (Self::Compare, None) => Prim::FloatCompare,
+            _ => return None,
+        })
+    }
+}

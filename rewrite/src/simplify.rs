@@ -1,0 +1,170 @@
+//! Local rewriting, inlining and specialisation.
+//!
+//! Each function goes down, which walks it with what is known and leaves a draft, and then up,
+//! which removes what the whole draft shows to be needless. Functions go in waves, callees first.
+//! A wave only reads the program, so the result does not depend on the threads.
+
+mod cost;
+mod down;
+mod draft;
+mod interest;
+mod outline;
+mod partial;
+mod schedule;
+mod shared;
+mod up;
+
+use hashbrown::{HashMap, HashSet};
+use rayon::prelude::*;
+use windrow_ir::{Body, Code, CodeId, EntityRef, Program, Static, StaticData, Symbol};
+
+use self::outline::Outline;
+use self::shared::{Additions, Pattern, Shared, Specialisation};
+use crate::intrinsic::intrinsics;
+use crate::mentions::{Mention, body_mentions, data_mentions};
+use crate::{Counts, Transformation, prune};
+
+/// How often one function may go down and up in one pass.
+const ROUNDS: usize = 4;
+
+/// Folds, inlines, specialises and unboxes within each function.
+pub fn simplify(program: &mut Program) -> Counts {
+    let partials = partial::prepare(program);
+    let schedule = schedule::schedule(program);
+    let size = program.codes.values().map(|code| code.body.bindings().len() + code.body.conts.len());
+    let mut simplifier = Simplifier {
+        budget: cost::specialisation_budget(size.sum()),
+        shared: Shared {
+            intrinsics: intrinsics(program),
+            interesting: interest::interesting(program),
+            outlines: program.codes.keys().map(|_| None).collect(),
+            mentions: schedule.mentions,
+            specialised: HashMap::new(),
+            partials,
+            program,
+        },
+        constants: HashMap::new(),
+        versions: HashSet::new(),
+        counts: Counts::default(),
+    };
+    let mut jobs = Vec::new();
+    let mut waves = schedule.waves.into_iter();
+    loop {
+        jobs.extend(waves.next().into_iter().flatten().map(|id| (id, Vec::new())));
+        if jobs.is_empty() {
+            break;
+        }
+        jobs = simplifier.wave(&jobs);
+    }
+    let counts = simplifier.counts;
+    prune(program);
+    counts
+}
+
+/// A function to simplify, and what is known of its arguments.
+type Job = (CodeId, Vec<(u32, Pattern)>);
+
+struct Simplified {
+    id: CodeId,
+    body: Body,
+    outline: Option<Outline>,
+    additions: Additions,
+}
+
+fn simplify_code(shared: &Shared, (id, arguments): &Job) -> Option<Simplified> {
+    let (id, old) = (*id, &shared.program.codes[*id].body);
+    let mut additions = Additions::default();
+    let mut draft = down::walk(shared, &mut additions, id, old, &Outline::new(id, old)?, arguments);
+    for round in 1.. {
+        let is_last = round == ROUNDS;
+        let (body, has_news) = up::finish(shared, &mut additions, draft, is_last);
+        match Outline::new(id, &body) {
+            Some(outline) if !is_last && (has_news || outline.promises_more()) => {
+                additions.counts.note(Transformation::Resimplified);
+                draft = down::walk(shared, &mut additions, id, &body, &outline, arguments);
+            }
+            outline => return Some(Simplified { id, body, outline, additions }),
+        }
+    }
+    None
+}
+
+struct Simplifier<'a> {
+    shared: Shared<'a>,
+    /// The constants lifted so far, which equal ones share.
+    constants: HashMap<StaticData, Symbol>,
+    versions: HashSet<CodeId>,
+    budget: usize,
+    counts: Counts,
+}
+
+impl Simplifier<'_> {
+    /// Simplifies some functions, and gives the specialised copies that they ask for.
+    fn wave(&mut self, jobs: &[Job]) -> Vec<Job> {
+        let shared = &self.shared;
+        let results: Vec<_> = jobs.par_iter().filter_map(|job| simplify_code(shared, job)).collect();
+        let (first_symbol, first_code) = (shared.program.symbols.len(), shared.program.codes.len());
+        let mut requested = Vec::new();
+        for Simplified { id, mut body, outline, additions } in results {
+            self.counts += additions.counts;
+            let mut symbols = Vec::new();
+            let rename = |symbol: &mut Symbol, symbols: &[Symbol]| {
+                if let Some(index) = symbol.index().checked_sub(first_symbol) {
+                    *symbol = symbols[index];
+                }
+            };
+            for mut data in additions.constants {
+                data_mentions(&mut data, |mention| {
+                    if let Mention::Symbol(symbol) = mention {
+                        rename(symbol, &symbols);
+                    }
+                });
+                symbols.push(self.constant(id, data));
+            }
+            if !symbols.is_empty() || !additions.requests.is_empty() {
+                body_mentions(&mut body, |mention| match mention {
+                    Mention::Symbol(symbol) => rename(symbol, &symbols),
+                    Mention::Code(code) if let Some(index) = code.index().checked_sub(first_code) => {
+                        *code = self.grant(&additions.requests[index], &mut requested);
+                    }
+                    _ => {}
+                });
+            }
+            self.shared.program.codes[id].body = body;
+            self.shared.outlines[id.index()] = outline;
+        }
+        requested
+    }
+
+    fn constant(&mut self, user: CodeId, data: StaticData) -> Symbol {
+        if let Some(&symbol) = self.constants.get(&data) {
+            self.counts.note(Transformation::SharedConstant);
+            return symbol;
+        }
+        self.counts.note(Transformation::LiftedConstant);
+        let program = &mut *self.shared.program;
+        let symbol = program.symbols.push(Static::anonymous(Some(program.codes[user].unit), data.clone()));
+        self.constants.insert(data, symbol);
+        symbol
+    }
+
+    fn grant(&mut self, request: &Specialisation, requested: &mut Vec<Job>) -> CodeId {
+        if let Some(&code) = self.shared.specialised.get(request) {
+            return code;
+        }
+        let program = &mut *self.shared.program;
+        let generic: &Code = &program.codes[request.generic];
+        let size = generic.body.bindings().len() + generic.body.conts.len();
+        let mut code = request.generic;
+        if size <= self.budget.min(cost::SPECIALISATION_LIMIT as usize) && !self.versions.contains(&code) {
+            self.budget -= size;
+            self.counts.note(Transformation::Specialised);
+            code = program.codes.push(generic.clone());
+            self.versions.insert(code);
+            self.shared.outlines.push(None);
+            requested.push((code, request.arguments.clone()));
+        }
+        self.shared.specialised.insert(request.clone(), code);
+        code
+    }
+}

@@ -1,0 +1,412 @@
+//! The downward pass: walks a body in reverse postorder with what is known, into a draft.
+//!
+//! A continuation is walked only if an edge has reached it, and keeps only the parameters on which
+//! its edges differ. The fields of local mutable blocks travel along edges as further arguments.
+
+mod call;
+mod closures;
+mod memory;
+mod primitive;
+
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use windrow_ir::{
+    Binding, Body, Case, CodeId, Cont, Destination, EntityRef, Kind, Local, LocationId, Prim, Role,
+    Simple, Terminator, Trap, Var,
+};
+
+use self::memory::{Epochs, Memory};
+use super::cost::{self, Heat};
+use super::draft::{Draft, Exit, Run, select};
+use super::outline::Outline;
+use super::shared::{Additions, Pattern, Shared};
+use crate::Transformation;
+use crate::copy::Operands;
+
+/// A continuation of the body being walked, or of one being inlined.
+#[derive(Clone, Copy, Default)]
+struct Target {
+    block: Option<Cont>,
+    last_edge: Option<u32>,
+    is_started: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Edge {
+    from: Cont,
+    /// The arguments, if it is a jump, then the mutable fields.
+    values: Run,
+    epochs: Epochs,
+    /// A variable and the integer that it is, along this edge.
+    fact: Option<(Var, i64)>,
+    previous: Option<u32>,
+}
+
+/// Where a call's results go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Onward {
+    Target(usize),
+    /// Likewise, and nothing else leads there.
+    Alone(usize),
+    Tail,
+    Never,
+}
+
+/// A body being walked.
+struct Frame<'a> {
+    body: &'a Body,
+    outline: &'a Outline,
+    first_value: usize,
+    first_target: usize,
+    first_local: usize,
+    /// The call that it replaces.
+    site: Site<'a>,
+}
+
+/// The surroundings of a call.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    onward: Onward,
+    results: &'a [Kind],
+    heat: Heat,
+    /// How many inlined bodies are around it.
+    depth: u32,
+}
+
+struct Walker<'a> {
+    shared: &'a Shared<'a>,
+    additions: &'a mut Additions,
+    id: CodeId,
+    draft: Draft,
+    /// What each variable of each frame has become.
+    values: Vec<Simple>,
+    targets: Vec<Target>,
+    edges: Vec<Edge>,
+    memory: Memory,
+    /// The current fields of the local mutable blocks, their kinds, and where each block's start.
+    fields: Operands,
+    field_kinds: Vec<Kind>,
+    local_blocks: Vec<(Var, usize)>,
+    patterns: HashMap<Var, Pattern>,
+    /// Where a tail call of the function itself jumps.
+    restart: Option<usize>,
+    /// How much inlining may still add.
+    room: u32,
+    location: Option<LocationId>,
+}
+
+pub(super) fn walk<'a>(
+    shared: &'a Shared<'a>,
+    additions: &'a mut Additions,
+    id: CodeId,
+    body: &'a Body,
+    outline: &'a Outline,
+    known: &[(u32, Pattern)],
+) -> Draft {
+    let mut walker = Walker {
+        draft: Draft::sized_for(body),
+        values: Vec::new(),
+        targets: Vec::new(),
+        edges: Vec::with_capacity(body.conts.len() * 2),
+        memory: Memory::default(),
+        fields: Operands::new(),
+        field_kinds: Vec::new(),
+        local_blocks: Vec::new(),
+        patterns: HashMap::new(),
+        restart: None,
+        room: cost::growth_limit(outline.size),
+        location: None,
+        shared,
+        additions,
+        id,
+    };
+    for binding in body.bindings().iter().filter(|_| !outline.local_blocks.is_empty()) {
+        if outline.local_blocks.contains(&binding.var) {
+            walker.local_blocks.push((binding.var, walker.field_kinds.len()));
+            walker.field_kinds.extend(body[binding.args].iter().map(|&field| body.kind_of(field)));
+            walker.note(Transformation::UnboxedMutable);
+        }
+    }
+    walker.fields = walker.field_kinds.iter().map(|&kind| Simple::Poison(kind)).collect();
+
+    let kinds: SmallVec<[Kind; 8]> = body.params().iter().map(|&param| body.vars[param]).collect();
+    let entry = walker.draft.declare(Role::Normal);
+    walker.draft.start(entry, entry, kinds.iter().copied());
+    let mut arguments: Operands = walker.draft.params(entry).iter().map(|&param| param.into()).collect();
+    for (at, pattern) in known {
+        arguments[*at as usize] = walker.assume(arguments[*at as usize], pattern);
+    }
+    if outline.has_self_tail_call {
+        walker.targets.push(Target::default());
+        walker.jump(0, &arguments, None);
+        arguments = walker.enter(0, &kinds, true).unwrap_or_default();
+        walker.restart = Some(0);
+    }
+    let is_top_level = shared.program.units[shared.program.codes[id].unit].init == id;
+    let heat = match (is_top_level, outline.is_recursive) {
+        (true, _) => Heat::Cold,
+        (false, true) => Heat::Loop,
+        (false, false) => Heat::Ordinary,
+    };
+    let results = &shared.program.codes[id].results;
+    walker.body(body, outline, &arguments, Site { onward: Onward::Tail, results, heat, depth: 0 });
+    walker.draft
+}
+
+impl Walker<'_> {
+    fn note(&mut self, transformation: Transformation) {
+        self.additions.counts.note(transformation);
+    }
+
+    /// Walks a body, starting in the current block.
+    fn body(&mut self, body: &Body, outline: &Outline, arguments: &[Simple], site: Site) {
+        let frame = Frame {
+            first_value: self.values.len(),
+            first_target: self.targets.len(),
+            first_local: self.draft.locals.len(),
+            body,
+            outline,
+            site,
+        };
+        self.values.extend(body.vars.values().map(|&kind| Simple::Poison(kind)));
+        self.targets.resize(frame.first_target + body.conts.len(), Target::default());
+        body.locals.values().for_each(|&kind| drop(self.draft.locals.push(kind)));
+        for &cont in &outline.order {
+            let params = &body[body.conts[cont].params];
+            let received = if cont == Body::ENTRY {
+                Some(Operands::from_slice(arguments))
+            } else {
+                let kinds: SmallVec<[Kind; 8]> = params.iter().map(|&param| body.vars[param]).collect();
+                self.enter(frame.first_target + cont.index(), &kinds, outline.loops.is_header(cont))
+            };
+            let Some(received) = received else { continue };
+            for (param, value) in params.iter().zip(received) {
+                self.values[frame.first_value + param.index()] = value;
+            }
+            if body.conts[cont].role == Role::Cold && cont != Body::ENTRY {
+                let current = self.draft.current();
+                self.draft.blocks[current].role = Role::Cold;
+            }
+            for binding in &body[body.conts[cont].bindings] {
+                self.location = binding.location;
+                self.values[frame.first_value + binding.var.index()] = self.binding(&frame, binding);
+            }
+            self.location = body.conts[cont].location;
+            self.terminator(&frame, cont);
+        }
+        for (var, name) in body.var_names.iter().filter(|_| site.depth == 0) {
+            let new = self.values[frame.first_value + var.index()].var();
+            self.draft.names.extend(new.map(|new| (new, name.clone())));
+        }
+        self.values.truncate(frame.first_value);
+        self.targets.truncate(frame.first_target);
+    }
+
+    #[inline]
+    fn operands(&self, frame: &Frame, operands: &[Simple]) -> Operands {
+        let value = |&operand: &Simple| operand.var().map_or(operand, |var| self.values[frame.first_value + var.index()]);
+        operands.iter().map(value).collect()
+    }
+
+    fn binding(&mut self, frame: &Frame, binding: &Binding) -> Simple {
+        let (old, kind) = (&frame.body[binding.args], frame.body.vars[binding.var]);
+        let mut args = self.operands(frame, old);
+        let first_field = |block: Simple| {
+            let found = self.local_blocks.iter().find(|entry| block == Simple::Var(entry.0));
+            found.filter(|_| frame.site.depth == 0).map(|entry| entry.1)
+        };
+        let moved = |local: Local| Local::new(frame.first_local + local.index());
+        match binding.prim {
+            Prim::MakeBlock(..) if let Some(first) = first_field(binding.var.into()) => {
+                self.fields[first..first + args.len()].copy_from_slice(&args);
+                Simple::Poison(kind)
+            }
+            Prim::BlockLoad(at, ..) if let Some(first) = first_field(old[0]) => self.fields[first + at as usize],
+            Prim::BlockSet(at, _) if let Some(first) = first_field(old[0]) => {
+                self.fields[first + at as usize] = args[1];
+                Simple::UNIT
+            }
+            Prim::MakeClosures(set) => self.closures(frame.body.sets[set].clone(), &args),
+            Prim::LocalLoad(local) => self.emit(kind, Prim::LocalLoad(moved(local)), &args),
+            Prim::LocalSet(local) => self.emit(kind, Prim::LocalSet(moved(local)), &args),
+            prim => self.primitive(kind, prim, &mut args),
+        }
+    }
+
+    #[inline]
+    fn emit(&mut self, kind: Kind, prim: Prim, args: &[Simple]) -> Simple {
+        self.draft.bind(kind, prim, args, self.location).into()
+    }
+
+    fn end(&mut self, exit: Exit, operands: &[Simple]) {
+        let (current, operands) = (self.draft.current(), self.draft.pool(operands));
+        let block = &mut self.draft.blocks[current];
+        (block.exit, block.operands, block.location) = (exit, operands, self.location);
+    }
+
+    /// Records an edge from the current block, and gives the block that it leads to.
+    fn edge(&mut self, target: usize, arguments: &[Simple], fact: Option<(Var, i64)>) -> Cont {
+        let values = Run::append(&mut self.draft.operands, arguments.iter().chain(&self.fields).copied());
+        let target = &mut self.targets[target];
+        let previous = target.last_edge.replace(self.edges.len() as u32);
+        self.edges.push(Edge { from: self.draft.current(), values, epochs: self.memory.epochs, fact, previous });
+        *target.block.get_or_insert_with(|| self.draft.declare(Role::Normal))
+    }
+
+    /// The operands are filled in when the target is entered. That of a loop takes them all.
+    fn jump(&mut self, target: usize, arguments: &[Simple], trap: Option<Trap>) {
+        let block = self.edge(target, arguments, None);
+        self.draft.blocks[block].is_join = true;
+        self.end(Exit::Jump(block, trap), &[]);
+        if self.targets[target].is_started {
+            let edge = self.edges[self.edges.len() - 1];
+            self.draft.blocks[edge.from].operands = edge.values;
+        }
+    }
+
+    /// Starts a target's block if it has been reached, and gives the values of its parameters.
+    fn enter(&mut self, target: usize, kinds: &[Kind], is_loop: bool) -> Option<Operands> {
+        let Target { block, last_edge, .. } = self.targets[target];
+        let (block, last) = (block?, self.edges[last_edge? as usize]);
+        self.targets[target].is_started = true;
+        if !self.draft.blocks[block].is_join || last.previous.is_none() && !is_loop {
+            let is_join = self.draft.blocks[block].is_join;
+            self.draft.start(block, last.from, kinds.iter().copied().filter(|_| !is_join));
+            let mut values: Operands = self.draft.params(block).iter().map(|&param| param.into()).collect();
+            values.extend_from_slice(&self.draft[last.values]);
+            self.fields = values.drain(kinds.len()..).collect();
+            self.memory.epochs = last.epochs;
+            if self.draft.blocks[block].role == Role::Handler {
+                self.memory.call();
+            }
+            last.fact.into_iter().for_each(|(var, value)| self.learn(var, value));
+            return Some(values);
+        }
+
+        let earlier = |edge: &Edge| edge.previous.map(|index| self.edges[index as usize]);
+        let edges: SmallVec<[Edge; 4]> = std::iter::successors(Some(last), earlier).collect();
+        let mut values = Operands::from_slice(&self.draft[last.values]);
+        let differs = |&at: &usize| is_loop || edges.iter().any(|edge| self.draft[edge.values][at] != values[at]);
+        let kept: SmallVec<[usize; 8]> = (0..values.len()).filter(differs).collect();
+        let mut parent = last.from;
+        for edge in &edges {
+            parent = self.draft.common_dominator(parent, edge.from);
+            let operands: Operands = kept.iter().map(|&at| self.draft[edge.values][at]).collect();
+            self.draft.blocks[edge.from].operands = self.draft.pool(&operands);
+        }
+        let kind = |&at: &usize| kinds.get(at).copied().unwrap_or_else(|| self.field_kinds[at - kinds.len()]);
+        self.draft.start(block, parent, kept.iter().map(kind));
+        (kept.iter().zip(self.draft.params(block))).for_each(|(&at, &param)| values[at] = param.into());
+        self.fields = values.drain(kinds.len()..).collect();
+        self.memory.join(edges.iter().map(|edge| edge.epochs), is_loop);
+        Some(values)
+    }
+
+    /// Starts a block to which only the current one leads.
+    fn follow(&mut self, block: Cont, kinds: &[Kind]) -> Operands {
+        self.draft.start(block, self.draft.current(), kinds.iter().copied());
+        self.draft.params(block).iter().map(|&param| param.into()).collect()
+    }
+
+    fn deliver(&mut self, results: &[Simple], onward: Onward) {
+        match onward {
+            Onward::Target(target) | Onward::Alone(target) => self.jump(target, results, None),
+            Onward::Tail => self.end(Exit::Return, results),
+            Onward::Never => self.end(Exit::Invalid, &[]),
+        }
+    }
+
+    fn terminator(&mut self, frame: &Frame, cont: Cont) {
+        let (continuation, place) = (&frame.body.conts[cont], frame.outline.places[cont.index()]);
+        let operands = self.operands(frame, &frame.body[continuation.operands]);
+        let target = |cont: Cont| frame.first_target + cont.index();
+        match continuation.terminator {
+            Terminator::Jump(to, trap) => {
+                let trap = match trap {
+                    Some(Trap::Push(handler)) if frame.outline.places[handler.index()].is_demoted => {
+                        self.note(Transformation::DemotedHandler);
+                        None
+                    }
+                    Some(Trap::Push(handler)) => {
+                        let handler = self.edge(target(handler), &[], None);
+                        self.draft.blocks[handler].role = Role::Handler;
+                        Some(Trap::Push(handler))
+                    }
+                    pop => pop.filter(|_| place.demoted_handler.is_none()),
+                };
+                self.jump(target(to), &operands, trap);
+            }
+            Terminator::Switch(cases, default) => self.switch(frame, operands[0], &frame.body[cases], default),
+            Terminator::Call(callee, destination) => {
+                let onward = match destination {
+                    Destination::Cont(to) if frame.outline.places[to.index()].predecessors == 1 => Onward::Alone(target(to)),
+                    Destination::Cont(to) => Onward::Target(target(to)),
+                    Destination::Tail => frame.site.onward,
+                    Destination::Never => Onward::Never,
+                };
+                let results: SmallVec<[Kind; 4]> = match destination {
+                    Destination::Cont(to) => frame.body[frame.body.conts[to].params].iter().map(|&p| frame.body.vars[p]).collect(),
+                    _ => SmallVec::from_slice(frame.site.results),
+                };
+                let heat = match frame.site.heat {
+                    _ if place.is_cold => Heat::Cold,
+                    _ if frame.outline.loops.is_inside(cont) => Heat::Loop,
+                    heat => heat,
+                };
+                self.call(callee, operands, Site { onward, results: &results, heat, depth: frame.site.depth });
+            }
+            Terminator::Return => self.deliver(&operands, frame.site.onward),
+            Terminator::Raise(kind) => match place.demoted_handler {
+                Some(handler) => self.jump(target(handler), &operands, None),
+                None => self.end(Exit::Raise(kind), &operands),
+            },
+            Terminator::Invalid => self.end(Exit::Invalid, &[]),
+        }
+    }
+
+    fn switch(&mut self, frame: &Frame, scrutinee: Simple, cases: &[Case], default: Option<Cont>) {
+        let target = |cont: Cont| frame.first_target + cont.index();
+        let chosen = match self.refined(scrutinee) {
+            Simple::Int(value) => Some(select(cases, default, Some(value))),
+            Simple::Poison(_) => Some(None),
+            _ if self.is_pointer(scrutinee) => Some(default),
+            _ => {
+                let mut targets = cases.iter().map(|case| case.target).chain(default);
+                let first = targets.next();
+                targets.all(|other| Some(other) == first).then_some(first)
+            }
+        };
+        if let Some(chosen) = chosen {
+            self.note(Transformation::PrunedBranch);
+            return self.deliver(&[], chosen.map_or(Onward::Never, |to| Onward::Target(target(to))));
+        }
+
+        // Each distinct arm, with the one value that selects it.
+        let other = matches!(cases, [Case { value: 0 | 1, .. }] if self.is_boolean(scrutinee)).then(|| 1 - cases[0].value);
+        let arms = cases.iter().map(|case| (case.target, Some(case.value)));
+        let mut arms: SmallVec<[_; 4]> = arms.chain(default.map(|default| (default, other))).collect();
+        arms.sort_unstable();
+        let mut blocks = SmallVec::<[(Cont, Cont); 4]>::new();
+        let mut joins = SmallVec::<[(Cont, Cont); 4]>::new();
+        for same in arms.chunk_by(|a, b| a.0 == b.0) {
+            let (to, value) = same[0];
+            let block = if frame.outline.places[to.index()].predecessors == 1 {
+                self.edge(target(to), &[], scrutinee.var().zip(value).filter(|_| same.len() == 1))
+            } else {
+                let block = self.draft.declare(Role::Normal);
+                joins.push((to, block));
+                block
+            };
+            blocks.push((to, block));
+        }
+        let block = |to: Cont| blocks[blocks.partition_point(|entry| entry.0 < to)].1;
+        let cases = cases.iter().map(|case| Case { target: block(case.target), ..*case });
+        let cases = Run::append(&mut self.draft.cases, cases);
+        self.end(Exit::Switch(cases, default.map(block)), &[scrutinee]);
+        let from = self.draft.current();
+        for (to, block) in joins {
+            self.draft.start(block, from, []);
+            self.jump(target(to), &[], None);
+        }
+    }
+}

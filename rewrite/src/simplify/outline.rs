@@ -1,0 +1,192 @@
+//! What the simplifier needs to know of a body before it walks it, or decides to inline it.
+
+use windrow_ir::{
+    Body, Callee, CodeId, Cont, Destination, Effects, EntityRef, Mutability, Prim, Role,
+    SecondaryMap, Simple, Terminator, Trap, Var,
+};
+
+use super::cost;
+use crate::loops::Loops;
+use crate::values::{initialises_global, plain_fields};
+
+/// The most fields of mutable blocks that one walk turns into variables.
+const MUTABLE_FIELD_LIMIT: usize = 24;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Place {
+    /// How many continuations lead here.
+    pub(super) predecessors: u32,
+    /// Whether it is marked so, or can only end by raising.
+    pub(super) is_cold: bool,
+    /// The innermost handler, if only explicit raises can reach it.
+    pub(super) demoted_handler: Option<Cont>,
+    /// Whether it is such a handler.
+    pub(super) is_demoted: bool,
+}
+
+/// How much work on a parameter would go, if the argument were known.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Savings {
+    pub(super) if_constant: u32,
+    pub(super) if_allocation: u32,
+    pub(super) is_called: bool,
+}
+
+pub(super) struct Outline {
+    pub(super) order: Vec<Cont>,
+    pub(super) loops: Loops,
+    pub(super) places: Vec<Place>,
+    pub(super) size: u32,
+    pub(super) savings: Vec<Savings>,
+    pub(super) is_recursive: bool,
+    pub(super) has_self_tail_call: bool,
+    pub(super) may_be_copied: bool,
+    /// The mutable blocks that never leave the function, in order.
+    pub(super) local_blocks: Vec<Var>,
+}
+
+impl Outline {
+    /// There is none if some loop has two entries, as no OCaml program's does.
+    pub(super) fn new(id: CodeId, body: &Body) -> Option<Self> {
+        let order = body.reverse_postorder();
+        let mut outline = Self {
+            loops: Loops::of(body, &order)?,
+            places: vec![Place::default(); body.conts.len()],
+            size: 0,
+            savings: vec![Savings::default(); body.params().len()],
+            is_recursive: false,
+            has_self_tail_call: false,
+            may_be_copied: !initialises_global(body),
+            local_blocks: Vec::new(),
+            order,
+        };
+        let mut has_handlers = false;
+        let mut last_predecessor = vec![None; body.conts.len()];
+        for at in (0..outline.order.len()).rev() {
+            let cont = outline.order[at];
+            let continuation = &body.conts[cont];
+            let mut leads_to_cold = true;
+            for next in body.successors(cont).map(EntityRef::index) {
+                leads_to_cold &= outline.places[next].is_cold;
+                outline.places[next].predecessors += u32::from(last_predecessor[next].replace(cont) != Some(cont));
+            }
+            let returns = matches!(continuation.terminator, Terminator::Return | Terminator::Call(_, Destination::Tail));
+            outline.places[cont.index()].is_cold = continuation.role == Role::Cold || leads_to_cold && !returns;
+            has_handlers |= continuation.role == Role::Handler;
+            if let Terminator::Call(Callee::Direct(target), destination) = continuation.terminator
+                && target == id
+            {
+                outline.is_recursive = true;
+                outline.has_self_tail_call |= destination == Destination::Tail;
+            }
+            outline.measure(body, cont);
+        }
+        let handlers = if has_handlers { body.handlers(&outline.order) } else { SecondaryMap::new() };
+        if has_handlers {
+            outline.demote(body, &handlers);
+        }
+        outline.find_local_blocks(body, &handlers);
+        Some(outline)
+    }
+
+    /// Whether another walk would find work that this body's shape promises.
+    pub(super) fn promises_more(&self) -> bool {
+        self.has_self_tail_call || !self.local_blocks.is_empty() || self.places.iter().any(|place| place.is_demoted)
+    }
+
+    /// The parameters are the first variables.
+    fn saving(&mut self, operand: Simple) -> Option<&mut Savings> {
+        self.savings.get_mut(operand.var()?.index())
+    }
+
+    fn measure(&mut self, body: &Body, cont: Cont) {
+        let continuation = &body.conts[cont];
+        for binding in &body[continuation.bindings] {
+            let args = &body[binding.args];
+            self.size += cost::primitive(binding.prim, args.len());
+            for &arg in args {
+                let Some(saving) = self.saving(arg) else { continue };
+                match binding.prim {
+                    Prim::BlockLoad(..) | Prim::ProjectValue(..) | Prim::Unbox(_) | Prim::ArrayLength | Prim::GetTag | Prim::IsInt => {
+                        saving.if_allocation += 2;
+                        saving.if_constant += 1;
+                    }
+                    prim if prim.effects() == Effects::None => saving.if_constant += 2,
+                    _ => {}
+                }
+            }
+        }
+        self.size += cost::terminator(continuation);
+        if let Some(saving) = body[continuation.operands].last().and_then(|&last| self.saving(last)) {
+            match continuation.terminator {
+                Terminator::Switch(cases, _) => {
+                    saving.if_constant += 4 * cases.len() as u32;
+                    saving.if_allocation += 4;
+                }
+                Terminator::Call(Callee::KnownArity | Callee::UnknownArity, _) => saving.is_called = true,
+                _ => {}
+            }
+        }
+    }
+
+    /// Any call, allocation or poll may raise, so only a handler over none of them can go.
+    fn demote(&mut self, body: &Body, handlers: &SecondaryMap<Cont, Option<Cont>>) {
+        for &cont in &self.order {
+            let continuation = &body.conts[cont];
+            self.places[cont.index()].is_demoted = continuation.role == Role::Handler;
+        }
+        for &cont in &self.order {
+            let continuation = &body.conts[cont];
+            let may_raise = self.loops.is_header(cont)
+                || matches!(continuation.terminator, Terminator::Call(..) | Terminator::Jump(_, Some(Trap::Push(_))))
+                || body[continuation.bindings].iter().any(|binding| binding.prim.is_safepoint());
+            if let Some(handler) = handlers[cont].filter(|_| may_raise) {
+                self.places[handler.index()].is_demoted = false;
+            }
+        }
+        for &cont in &self.order {
+            let handler = handlers[cont].filter(|handler| self.places[handler.index()].is_demoted);
+            self.places[cont.index()].demoted_handler = handler;
+        }
+    }
+
+    /// A handler sees only the variables of its push, so a block that is written under a handler
+    /// that its allocation is not under stays in memory.
+    fn find_local_blocks(&mut self, body: &Body, handlers: &SecondaryMap<Cont, Option<Cont>>) {
+        let mut blocks = SecondaryMap::<Var, Option<(&[Simple], Option<Cont>)>>::new();
+        let mut found = Vec::new();
+        for &cont in &self.order {
+            let continuation = &body.conts[cont];
+            for binding in &body[continuation.bindings] {
+                let args = &body[binding.args];
+                for (index, var) in args.iter().enumerate().filter_map(|(index, arg)| Some((index, arg.var()?))) {
+                    let Some((fields, handler)) = blocks[var] else { continue };
+                    let has = |at: u32, kind| fields.get(at as usize).is_some_and(|&field| body.kind_of(field) == kind);
+                    let stays_local = match binding.prim {
+                        Prim::BlockLoad(at, field, _) => has(at, field.kind()),
+                        Prim::BlockSet(at, field) => index == 0 && has(at, field.kind()) && handler == handlers[cont],
+                        _ => false,
+                    };
+                    if !stays_local {
+                        blocks[var] = None;
+                    }
+                }
+                if matches!(binding.prim, Prim::MakeBlock(tag, Mutability::Mutable) if plain_fields(tag).is_some()) {
+                    blocks[binding.var] = Some((args, handlers[cont]));
+                    found.push(binding.var);
+                }
+            }
+            for var in body[continuation.operands].iter().filter_map(|operand| operand.var()) {
+                if blocks[var].is_some() {
+                    blocks[var] = None;
+                }
+            }
+        }
+        let mut room = MUTABLE_FIELD_LIMIT;
+        found.retain(|&var| {
+            let left = blocks[var].and_then(|(fields, _)| room.checked_sub(fields.len()));
+            left.inspect(|&left| room = left).is_some()
+        });
+        self.local_blocks = found;
+    }
+}

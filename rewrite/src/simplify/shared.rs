@@ -1,0 +1,77 @@
+//! What the simplification of one function reads of the program, and what it asks to add.
+
+use hashbrown::{HashMap, HashSet};
+use windrow_ir::{CodeId, EntityRef, Program, SecondaryMap, StaticData, Symbol, ValueSlot};
+
+use super::interest::Holder;
+use super::outline::Outline;
+use super::partial::Partials;
+use crate::Counts;
+use crate::intrinsic::Intrinsics;
+
+/// What is known of an argument that leads to a call.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Pattern {
+    Static(Symbol),
+    Closure(Option<CodeId>, Vec<(ValueSlot, Pattern)>),
+}
+
+/// A newer version of some code, with the same parameters, for arguments that match patterns.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Specialisation {
+    pub(super) generic: CodeId,
+    pub(super) arguments: Vec<(u32, Pattern)>,
+}
+
+/// It does not change during a wave.
+pub(super) struct Shared<'a> {
+    pub(super) program: &'a mut Program,
+    pub(super) intrinsics: Intrinsics,
+    pub(super) partials: Partials,
+    pub(super) interesting: HashSet<Holder>,
+    pub(super) mentions: SecondaryMap<CodeId, u32>,
+    /// For the functions that have been simplified.
+    pub(super) outlines: Vec<Option<Outline>>,
+    /// The code for each request so far. One that was refused has the generic code.
+    pub(super) specialised: HashMap<Specialisation, CodeId>,
+}
+
+/// New data and code. Until the wave ends, their ids count on from the program's last.
+#[derive(Default)]
+pub(super) struct Additions {
+    pub(super) constants: Vec<StaticData>,
+    pub(super) requests: Vec<Specialisation>,
+    pub(super) counts: Counts,
+}
+
+impl Shared<'_> {
+    #[inline]
+    pub(super) fn data<'a>(&'a self, additions: &'a Additions, symbol: Symbol) -> &'a StaticData {
+        match symbol.index().checked_sub(self.program.symbols.len()) {
+            Some(index) => &additions.constants[index],
+            None => &self.program.symbols[symbol].data,
+        }
+    }
+
+    pub(super) fn add_constant(&self, additions: &mut Additions, data: StaticData) -> Symbol {
+        additions.constants.push(data);
+        Symbol::new(self.program.symbols.len() + additions.constants.len() - 1)
+    }
+
+    pub(super) fn request(&self, additions: &mut Additions, request: Specialisation) -> CodeId {
+        self.specialised.get(&request).copied().unwrap_or_else(|| {
+            additions.requests.push(request);
+            CodeId::new(self.program.codes.len() + additions.requests.len() - 1)
+        })
+    }
+
+    /// The code itself if it exists yet, or else the code that it will be a version of.
+    pub(super) fn existing(&self, additions: &Additions, code: CodeId) -> CodeId {
+        let index = code.index().checked_sub(self.program.codes.len());
+        index.map_or(code, |index| additions.requests[index].generic)
+    }
+
+    pub(super) fn outline(&self, code: CodeId) -> Option<&Outline> {
+        self.outlines.get(code.index())?.as_ref()
+    }
+}

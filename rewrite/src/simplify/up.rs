@@ -1,0 +1,108 @@
+//! The upward pass: what only the whole draft shows. It ends in a finished body.
+
+mod emit;
+mod numbers;
+mod thread;
+
+use windrow_ir::{Body, Effects, EntityRef, EntitySet, Simple, Var};
+
+use super::draft::{Draft, Exit, Jumps};
+use super::shared::{Additions, Shared};
+use crate::Transformation;
+
+/// How often the parameters are searched for aliases. Each time finds those of one more loop.
+const ALIAS_ROUNDS: usize = 8;
+
+/// The body, and whether walking it again would find more.
+pub(super) fn finish(shared: &Shared, additions: &mut Additions, mut draft: Draft, is_last: bool) -> (Body, bool) {
+    let threaded = if is_last { 0 } else { thread::thread(shared, additions, &mut draft) };
+    additions.counts.add(Transformation::SpecialisedContinuation, threaded);
+    let jumps = Jumps::of(&draft);
+    let (aliased, has_news) = alias_parameters(&mut draft, &jumps);
+    additions.counts.add(Transformation::ParameterAlias, aliased);
+    let mut live = required(&draft, &jumps);
+    // Threading leaves the dominators stale, and a further round follows it.
+    let mut boxes = Vec::new();
+    if threaded == 0 {
+        let unboxed = numbers::unbox(shared, additions, &mut draft, &jumps, &live);
+        additions.counts.add(Transformation::UnboxedNumber, unboxed);
+        if unboxed > 0 {
+            live = required(&draft, &jumps);
+        }
+        boxes = numbers::sink(&draft, &live);
+    }
+    let body = emit::emit(shared, additions, &draft, &live, &boxes);
+    (body, threaded > 0 || has_news)
+}
+
+impl Draft {
+    fn is_join_parameter(&self, var: Var) -> bool {
+        self.vars[var].prim.is_none() && self.blocks[self.vars[var].home].is_join
+    }
+
+    fn join_parameters(&self) -> impl DoubleEndedIterator<Item = Var> + '_ {
+        let joins = self.order.iter().filter(|&&block| self.blocks[block].is_join);
+        joins.flat_map(|&block| self.params(block)).copied()
+    }
+
+    fn substitute(&mut self, replacement: impl Fn(Var) -> Option<Simple>) {
+        for operand in &mut self.operands {
+            while let Some(new) = operand.var().and_then(&replacement) {
+                *operand = new;
+            }
+        }
+    }
+}
+
+/// Replaces each parameter that is always one other value. Gives their number, and whether
+/// something is known of one of those values.
+fn alias_parameters(draft: &mut Draft, jumps: &Jumps) -> (usize, bool) {
+    let mut aliases: Vec<Option<Simple>> = Vec::new();
+    let (mut count, mut has_news) = (0, false);
+    for _ in 0..ALIAS_ROUNDS {
+        let before = count;
+        for param in draft.join_parameters() {
+            let alias = |var: Var| aliases.get(var.index()).copied().flatten();
+            let resolved = |operand: Simple| std::iter::successors(Some(operand), |next| alias(next.var()?)).last();
+            let inputs = jumps.inputs(draft, param).filter_map(|(_, at)| resolved(draft.operands[at]));
+            let mut inputs = inputs.filter(|&input| input != param.into());
+            let only = inputs.next().filter(|&first| alias(param).is_none() && inputs.all(|other| other == first));
+            if let Some(only) = only {
+                aliases.resize(draft.vars.len(), None);
+                aliases[param.index()] = Some(only);
+                count += 1;
+                has_news |= !matches!(only, Simple::Poison(_))
+                    && only.var().is_none_or(|var| draft.vars[var].prim.is_some_and(|prim| prim.effects() == Effects::Generative));
+            }
+        }
+        if count == before {
+            break;
+        }
+    }
+    if count > 0 {
+        draft.substitute(|var| aliases.get(var.index()).copied().flatten());
+    }
+    (count, has_news)
+}
+
+/// The variables that effects and terminators depend on.
+fn required(draft: &Draft, jumps: &Jumps) -> EntitySet<Var> {
+    let mut live = EntitySet::with_capacity(draft.vars.len());
+    let mut work: Vec<Simple> = Vec::new();
+    for &block in &draft.order {
+        let has_effects = |var: &&Var| draft.vars[**var].prim.is_some_and(|prim| prim.effects() == Effects::Arbitrary);
+        work.extend(draft.bindings(block).iter().filter(has_effects).map(|&var| Simple::Var(var)));
+        if !matches!(draft.blocks[block].exit, Exit::Jump(..)) {
+            work.extend_from_slice(&draft[draft.blocks[block].operands]);
+        }
+        while let Some(operand) = work.pop() {
+            let Some(var) = operand.var().filter(|&var| live.insert(var)) else { continue };
+            if draft.is_join_parameter(var) {
+                work.extend(jumps.inputs(draft, var).map(|(_, at)| draft.operands[at]));
+            } else {
+                work.extend_from_slice(&draft[draft.vars[var].args]);
+            }
+        }
+    }
+    live
+}
