@@ -2,21 +2,44 @@
 
 use windrow_analysis::{Analysis, Decisions, Scope, traverse};
 use windrow_ir::Program;
+use windrow_rewrite::Counts;
 use windrow_rules::SolveOptions;
 
 /// A pass of [`optimise`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 #[non_exhaustive]
 pub enum Pass {
+    /// Give each top-level functor application its own code
+    Instantiate,
     /// Remove what is dead, make calls direct and find what is immutable
     Reap,
+    /// Take top-level values out of closures
+    Lift,
+    /// Fold, inline, specialise and unbox within functions
+    Simplify,
     /// Analyse again; shrink, unbox and change calling conventions
     Reshape,
+    /// Do the usual case of some runtime functions inline
+    FastPaths,
+    /// Simplify what the passes before have left
+    Resimplify,
 }
 
 impl Pass {
     /// Every pass, in the order that they run.
-    pub const ALL: &[Self] = &[Self::Reap, Self::Reshape];
+    ///
+    /// Functors are instantiated while every call is indirect, so that the analysis tells their
+    /// instances apart. Lifting and simplifying need its facts about mutability, and inlining in
+    /// turn sharpens the second analysis, whose unboxing leaves more to simplify.
+    pub const ALL: &[Self] = &[
+        Self::Instantiate,
+        Self::Reap,
+        Self::Lift,
+        Self::Simplify,
+        Self::Reshape,
+        Self::FastPaths,
+        Self::Resimplify,
+    ];
 
     /// Whether it needs the flow analysis.
     pub fn is_reaper(self) -> bool {
@@ -24,11 +47,22 @@ impl Pass {
     }
 
     /// Runs it on a verified program. Any passes may run, in any order.
-    pub fn run(self, program: &mut Program, options: SolveOptions, observer: &mut dyn Observer) {
-        match self {
-            Self::Reap => reap(program, Scope::Prune, options, observer),
-            Self::Reshape => reap(program, Scope::Reshape, options, observer),
-        }
+    pub fn run(
+        self,
+        program: &mut Program,
+        options: SolveOptions,
+        observer: &mut dyn Observer,
+    ) -> Counts {
+        let pass = match self {
+            Self::Reap => return reap(program, Scope::Prune, options, observer),
+            Self::Reshape => return reap(program, Scope::Reshape, options, observer),
+            Self::Instantiate => windrow_rewrite::instantiate,
+            Self::Lift => windrow_rewrite::lift,
+            Self::FastPaths => windrow_rewrite::add_fast_paths,
+            Self::Simplify | Self::Resimplify => windrow_rewrite::simplify,
+        };
+        observer.stage(Stage::Simplify);
+        pass(program)
     }
 }
 
@@ -79,10 +113,15 @@ pub fn optimise(program: &mut Program, options: SolveOptions, observer: &mut dyn
     }
 }
 
-fn reap(program: &mut Program, scope: Scope, options: SolveOptions, observer: &mut dyn Observer) {
+fn reap(
+    program: &mut Program,
+    scope: Scope,
+    options: SolveOptions,
+    observer: &mut dyn Observer,
+) -> Counts {
     let analysis = analyze(program, options, observer);
     observer.stage(Stage::Decide);
     let decisions = Decisions::new(program, &analysis, scope);
     observer.stage(Stage::Rebuild);
-    windrow_rewrite::rebuild(program, &decisions);
+    windrow_rewrite::rebuild(program, &decisions)
 }

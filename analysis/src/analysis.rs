@@ -1,7 +1,7 @@
 //! The solution, as questions about the program.
 
 use rayon::prelude::*;
-use windrow_ir::{CodeId, Prim, PrimaryMap, Program, UnitId};
+use windrow_ir::{CodeId, Number, Prim, PrimaryMap, Program, UnitId};
 use windrow_rules::{Node, Solution};
 
 use crate::accumulator::Definition;
@@ -103,6 +103,21 @@ impl Analysis {
                 .strip_prefix(&[Builtin::Poison.node()])
                 .unwrap_or(sources),
         )
+    }
+
+    /// The kind of number that a value always is, boxed or not.
+    #[inline]
+    pub fn number(&self, node: Node) -> Option<Number> {
+        let &[source] = self.solution.sources(node)? else {
+            return None;
+        };
+        match Builtin::of(source)? {
+            Builtin::Float => Some(Number::Float),
+            Builtin::Int32 => Some(Number::Int32),
+            Builtin::Int64 => Some(Number::Int64),
+            Builtin::Nativeint => Some(Number::Nativeint),
+            _ => None,
+        }
     }
 
     pub(crate) fn definition(&self, node: Node) -> Definition {

@@ -80,6 +80,7 @@ pub struct Decisions<'a> {
     unboxed: HashMap<Node, Unboxed>,
     array_cells: HashMap<Node, Node>,
     numbers: HashMap<Node, Number>,
+    identified: HashSet<Node>,
 }
 
 impl<'a> Decisions<'a> {
@@ -144,7 +145,10 @@ impl<'a> Decisions<'a> {
             layouts: derived.layout.into_iter().collect(),
             refusals,
             array_cells: analysis.flow.links.arrays.iter().copied().collect(),
-            numbers: HashMap::new(),
+            numbers: (derived.unboxed_number.iter())
+                .filter_map(|&(node,)| Some((node, analysis.number(node)?)))
+                .collect(),
+            identified: derived.identified.iter().map(|&(node,)| node).collect(),
         }
     }
 
@@ -183,6 +187,11 @@ impl<'a> Decisions<'a> {
     /// Whether a block never changes.
     pub fn is_immutable(&self, block: Node) -> bool {
         self.analysis.cell(block, 0).is_some() && !self.written.contains_key(&block)
+    }
+
+    /// Whether nothing can tell a block or closure from an equal one.
+    pub fn is_shareable(&self, allocation: Node) -> bool {
+        !self.identified.contains(&allocation)
     }
 
     /// Whether this field never changes in any block that `base` can be.

@@ -1,5 +1,7 @@
 //! Describes a solved program's live code to the derived relations.
 
+mod numbers;
+
 use hashbrown::HashMap;
 use windrow_ir::{CodeId, EntityRef, Kind, Prim, Program, StaticData, ValueSlot, tag};
 use windrow_rules::{Description, Node, Positions, Reading, Source};
@@ -65,6 +67,9 @@ pub(crate) fn describe(
     program.codes.keys().for_each(|id| describer.code(id));
     describer.partial_applications();
     describer.readers();
+    if reshapes {
+        numbers::describe(program, analysis, &mut describer.out);
+    }
     let mut shapes: Vec<_> = describer.shapes.into_iter().collect();
     shapes.sort_unstable_by_key(|entry| entry.1);
     (
@@ -218,20 +223,15 @@ impl Describer<'_> {
 
     fn readers(&mut self) {
         let (analysis, links) = (self.analysis, &self.analysis.flow.links);
-        self.read(Builtin::Inspected.node(), Reading::Whole);
+        // Marshal keeps sharing, and comparison stops at equal addresses.
+        self.read(Builtin::Inspected.node(), Reading::Identity);
         for read in links.reads.iter().filter(|read| analysis.is_used(read.to)) {
-            let is_whole = matches!(
-                Access::of(read.field),
-                Access::Element | Access::Whole | Access::Identity
-            );
-            self.read(
-                read.base,
-                if is_whole {
-                    Reading::Whole
-                } else {
-                    Reading::Fields
-                },
-            );
+            let reading = match Access::of(read.field) {
+                Access::Identity => Reading::Identity,
+                Access::Element | Access::Whole => Reading::Whole,
+                _ => Reading::Fields,
+            };
+            self.read(read.base, reading);
         }
         for write in &links.writes {
             if analysis.solution.any_usage(write.guard) {

@@ -62,7 +62,9 @@ impl<'a> Copier<'a> {
 
     fn target(&mut self, out: &mut BodyBuilder, cont: Cont) -> Cont {
         let (old, continuation) = (self.old, &self.old.conts[cont]);
-        let kinds = old[continuation.params].iter().map(|&param| old.vars[param]);
+        let kinds = old[continuation.params]
+            .iter()
+            .map(|&param| old.vars[param]);
         *self.conts[cont].get_or_insert_with(|| out.declare(continuation.role, kinds))
     }
 
@@ -80,7 +82,8 @@ impl<'a> Copier<'a> {
             let new = self.target(out, cont);
             out.start(new);
             let params = &self.old[self.old.conts[cont].params];
-            (params.iter().zip(out.params(new))).for_each(|(&old, &new)| self.define(old, new.into()));
+            (params.iter().zip(out.params(new)))
+                .for_each(|(&old, &new)| self.define(old, new.into()));
         }
     }
 

@@ -55,7 +55,9 @@ fn is_lexical(program: &Program) -> bool {
     program.codes.values().all(|code| {
         let body = &code.body;
         let mut own = EntitySet::new();
-        code.my_closure().into_iter().for_each(|var| drop(own.insert(var)));
+        code.my_closure()
+            .into_iter()
+            .for_each(|var| _ = own.insert(var));
         let calls_directly = body.conts.values().any(|cont| {
             matches!(cont.terminator, Terminator::Call(Callee::Direct(target), _)
                 if program.codes[target].takes_closure)
@@ -64,7 +66,9 @@ fn is_lexical(program: &Program) -> bool {
             && body.bindings().iter().all(|binding| {
                 let is_own = || body[binding.args][0].var().is_some_and(|v| own.contains(v));
                 match binding.prim {
-                    Prim::ProjectValue(..) | Prim::ProjectFunction(..) if !is_own() => return false,
+                    Prim::ProjectValue(..) | Prim::ProjectFunction(..) if !is_own() => {
+                        return false;
+                    }
                     Prim::MakeClosures(_) | Prim::ProjectFunction(..) => own.insert(binding.var),
                     _ => false,
                 };
@@ -79,12 +83,10 @@ fn is_functor(body: &Body) -> bool {
     let (mut blocks, mut results) = (EntitySet::new(), EntitySet::new());
     for cont in body.conts.values() {
         if let Terminator::Call(_, Destination::Cont(target)) = cont.terminator {
-            (body[body.conts[target].params].iter()).for_each(|&var| drop(results.insert(var)));
+            (body[body.conts[target].params].iter()).for_each(|&var| _ = results.insert(var));
         }
     }
-    let is_among = |set: &EntitySet<Var>, operands: &[Simple]| {
-        matches!(operands, &[Simple::Var(var)] if set.contains(var))
-    };
+    let is_among = |set: &EntitySet<Var>, operands: &[Simple]| matches!(operands, &[Simple::Var(var)] if set.contains(var));
     let mut repacks = false;
     for binding in body.bindings() {
         match binding.prim {
@@ -93,13 +95,18 @@ fn is_functor(body: &Body) -> bool {
             _ => {}
         }
     }
-    let mut exits = body.conts.values().filter_map(|cont| match cont.terminator {
-        Terminator::Return => Some(is_among(&blocks, &body[cont.operands])),
-        Terminator::Call(_, Destination::Tail) => {
-            Some(body[cont.operands].chunks(1).any(|arg| is_among(&blocks, arg)))
-        }
-        _ => None,
-    });
+    let mut exits = body
+        .conts
+        .values()
+        .filter_map(|cont| match cont.terminator {
+            Terminator::Return => Some(is_among(&blocks, &body[cont.operands])),
+            Terminator::Call(_, Destination::Tail) => Some(
+                body[cont.operands]
+                    .chunks(1)
+                    .any(|arg| is_among(&blocks, arg)),
+            ),
+            _ => None,
+        });
     (repacks || !body.sets.is_empty())
         && (exits.next(), exits.next()) == (Some(true), None)
         && !initialises_global(body)
@@ -118,7 +125,9 @@ struct Expander<'a> {
 
 impl Expander<'_> {
     fn know(&self, operand: Simple) -> Known {
-        operand.var().map_or(Known::Constant(operand), |var| self.known[var])
+        operand
+            .var()
+            .map_or(Known::Constant(operand), |var| self.known[var])
     }
 
     fn expand(&mut self, copier: &mut Copier, out: &mut BodyBuilder, depth: u32) {
@@ -161,12 +170,22 @@ impl Expander<'_> {
                 self.values.globals[global] = args[0];
                 Known::Nothing
             }
-            _ => (self.values).load(self.program, prim, args.first().copied().unwrap_or_default()),
+            _ => (self.values).load(
+                self.program,
+                prim,
+                args.first().copied().unwrap_or_default(),
+            ),
         }
     }
 
     /// Expands the call that ends `cont`, if it applies a known functor.
-    fn apply(&mut self, copier: &mut Copier, out: &mut BodyBuilder, cont: Cont, depth: u32) -> bool {
+    fn apply(
+        &mut self,
+        copier: &mut Copier,
+        out: &mut BodyBuilder,
+        cont: Cont,
+        depth: u32,
+    ) -> bool {
         let continuation = &copier.old.conts[cont];
         let Terminator::Call(Callee::UnknownArity, destination) = continuation.terminator else {
             return false;
@@ -175,14 +194,20 @@ impl Expander<'_> {
         let closure = self.know(operands[operands.len() - 1]);
         let functor = self.values.code(self.program, closure).filter(|&code| {
             let code = &self.program.codes[code];
-            code.arguments().len() + 1 == operands.len() && !code.is_tupled && is_functor(&code.body)
+            code.arguments().len() + 1 == operands.len()
+                && !code.is_tupled
+                && is_functor(&code.body)
         });
         let Some(body) = functor.and_then(|functor| self.duplicate(functor)) else {
             return false;
         };
         self.counts.note(Transformation::InstantiatedFunctor);
         let exit = copier.destination(out, destination);
-        self.expand(&mut Copier::inline(&body, out, &operands, exit), out, depth + 1);
+        self.expand(
+            &mut Copier::inline(&body, out, &operands, exit),
+            out,
+            depth + 1,
+        );
         true
     }
 
@@ -212,9 +237,15 @@ impl Expander<'_> {
         let family = self.family(functor)?;
         let program = &mut *self.program;
         let (mut function_slots, mut value_slots) = (HashMap::new(), HashMap::new());
-        for set in family.iter().flat_map(|&code| program.codes[code].body.sets.values()) {
+        for set in family
+            .iter()
+            .flat_map(|&code| program.codes[code].body.sets.values())
+        {
             for &slot in &set.values {
-                value_slots.insert(slot, program.value_slots.push(program.value_slots[slot].clone()));
+                value_slots.insert(
+                    slot,
+                    program.value_slots.push(program.value_slots[slot].clone()),
+                );
             }
             for slot in set.functions.iter().map(|function| function.slot) {
                 let name = program.function_slots[slot].clone();

@@ -1,6 +1,8 @@
 //! The functions of OCaml's runtime whose meaning the passes know.
 
-use windrow_ir::{Comparison, Extern, ExternId, IntKind, Kind, Number, Prim, PrimaryMap, Program, Sign};
+use windrow_ir::{
+    Comparison, Extern, ExternId, IntKind, Kind, Number, Prim, PrimaryMap, Program, Sign,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Intrinsic {

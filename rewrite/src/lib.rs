@@ -4,6 +4,7 @@
 
 mod copy;
 mod counts;
+mod fast_paths;
 mod instantiate;
 mod intrinsic;
 mod lift;
@@ -15,6 +16,7 @@ mod simplify;
 mod values;
 
 pub use counts::{Counts, Transformation};
+pub use fast_paths::add_fast_paths;
 pub use instantiate::instantiate;
 pub use lift::lift;
 pub use prune::prune;

@@ -51,7 +51,7 @@ fn makers_first(program: &Program) -> Vec<CodeId> {
     }
     let mut order: Vec<CodeId> = program.units.values().map(|unit| unit.init).collect();
     let mut seen = EntitySet::new();
-    order.iter().for_each(|&init| drop(seen.insert(init)));
+    order.iter().for_each(|&init| _ = seen.insert(init));
     for id in program.codes.keys() {
         let (start, mut next) = (order.len(), Some(id));
         while let Some(id) = next.filter(|&id| seen.insert(id)) {
@@ -67,12 +67,14 @@ fn makers_first(program: &Program) -> Vec<CodeId> {
 /// The function slot that a body takes its closure to be in.
 fn own_slot(body: &Body, my_closure: Option<Var>) -> Option<FunctionSlot> {
     let my_closure = Simple::Var(my_closure?);
-    body.bindings().iter().find_map(|binding| match binding.prim {
-        Prim::ProjectValue(from, _) | Prim::ProjectFunction(from, _) => {
-            (body[binding.args][0] == my_closure).then_some(from)
-        }
-        _ => None,
-    })
+    body.bindings()
+        .iter()
+        .find_map(|binding| match binding.prim {
+            Prim::ProjectValue(from, _) | Prim::ProjectFunction(from, _) => {
+                (body[binding.args][0] == my_closure).then_some(from)
+            }
+            _ => None,
+        })
 }
 
 /// Where an object is computed: by this variable, or as its sibling.
@@ -110,11 +112,18 @@ struct Scan<'a> {
 
 impl Scan<'_> {
     fn know(&self, operand: Simple) -> Known {
-        operand.var().map_or(Known::Constant(operand), |var| self.known[var.index()])
+        operand
+            .var()
+            .map_or(Known::Constant(operand), |var| self.known[var.index()])
     }
 
     fn home(&self, var: Var) -> Home {
-        Home { code: self.id, var, sibling: None, global: None }
+        Home {
+            code: self.id,
+            var,
+            sibling: None,
+            global: None,
+        }
     }
 }
 
@@ -130,9 +139,20 @@ impl Lifter {
         {
             let home = self.homes[&object];
             let unit = Some(program.codes[home.code].unit);
-            let global = program.symbols.push(Static::anonymous(unit, StaticData::Global));
-            self.homes.insert(object, Home { global: Some(global), ..home });
-            self.globals.entry((home.code, home.var)).or_default().push((object, global));
+            let global = program
+                .symbols
+                .push(Static::anonymous(unit, StaticData::Global));
+            self.homes.insert(
+                object,
+                Home {
+                    global: Some(global),
+                    ..home
+                },
+            );
+            self.globals
+                .entry((home.code, home.var))
+                .or_default()
+                .push((object, global));
             self.counts.note(Transformation::LiftedGlobal);
         }
         known
@@ -140,7 +160,12 @@ impl Lifter {
 
     fn constant(&mut self, program: &mut Program, unit: UnitId, data: StaticData) -> Known {
         self.counts.note(Transformation::LiftedConstant);
-        Known::Constant(program.symbols.push(Static::anonymous(Some(unit), data)).into())
+        Known::Constant(
+            program
+                .symbols
+                .push(Static::anonymous(Some(unit), data))
+                .into(),
+        )
     }
 
     fn object(&mut self, object: ObjectId, home: Home) -> Known {
@@ -150,15 +175,23 @@ impl Lifter {
 
     fn scan(&mut self, program: &mut Program, id: CodeId, body: &Body) {
         let (unit, order) = (program.codes[id].unit, body.reverse_postorder());
-        let loops = (program.units[unit].init == id).then(|| Loops::of(body, &order)).flatten();
+        let loops = (program.units[unit].init == id)
+            .then(|| Loops::of(body, &order))
+            .flatten();
         let mut scan = Scan {
             known: vec![Known::Nothing; body.vars.len()],
-            lasting: loops.as_ref().map_or_else(EntitySet::new, |_| lasting(body, &order, self.observers)),
+            lasting: loops
+                .as_ref()
+                .map_or_else(EntitySet::new, |_| lasting(body, &order, self.observers)),
             id,
             unit,
             body,
         };
-        if let Some(&my_closure) = body.params().last().filter(|_| program.codes[id].takes_closure) {
+        if let Some(&my_closure) = body
+            .params()
+            .last()
+            .filter(|_| program.codes[id].takes_closure)
+        {
             let slot = own_slot(body, Some(my_closure)).filter(|_| self.sets.codes[id] == 0);
             let closure = slot.map_or(self.closures[id], |slot| self.values.function_slots[slot]);
             if let Known::Constant(_) = closure {
@@ -192,7 +225,13 @@ impl Lifter {
         self.object(object, scan.home(var))
     }
 
-    fn evaluate(&mut self, program: &mut Program, scan: &Scan, binding: &Binding, runs_once: bool) -> Known {
+    fn evaluate(
+        &mut self,
+        program: &mut Program,
+        scan: &Scan,
+        binding: &Binding,
+        runs_once: bool,
+    ) -> Known {
         let args = &scan.body[binding.args];
         let constant = |&arg: &Simple| match scan.know(arg) {
             Known::Constant(constant) => Some(constant),
@@ -205,7 +244,9 @@ impl Lifter {
             }
             Prim::MakeBlock(tag, mutability) if runs_once => {
                 let may_be_static = mutability == Mutability::Immutable || !self.observers.any();
-                if let Some(fields) = constants().filter(|_| may_be_static && plain_fields(tag).is_some()) {
+                if let Some(fields) =
+                    constants().filter(|_| may_be_static && plain_fields(tag).is_some())
+                {
                     let data = StaticData::Block(tag, mutability, fields.to_vec());
                     return self.constant(program, scan.unit, data);
                 }
@@ -214,7 +255,9 @@ impl Lifter {
                 self.object(block, scan.home(binding.var))
             }
             Prim::Box(number) if runs_once && !self.observers.any() => match constant(&args[0]) {
-                Some(Simple::Naked(_, bits)) => self.constant(program, scan.unit, StaticData::Boxed(number, bits)),
+                Some(Simple::Naked(_, bits)) => {
+                    self.constant(program, scan.unit, StaticData::Boxed(number, bits))
+                }
                 _ => Known::Nothing,
             },
             Prim::Unbox(number) => match constant(&args[0]) {
@@ -240,7 +283,14 @@ impl Lifter {
         }
     }
 
-    fn closures(&mut self, program: &mut Program, scan: &Scan, binding: &Binding, set: &ClosureSet, runs_once: bool) -> Known {
+    fn closures(
+        &mut self,
+        program: &mut Program,
+        scan: &Scan,
+        binding: &Binding,
+        set: &ClosureSet,
+        runs_once: bool,
+    ) -> Known {
         if !self.sets.owns_slots(set) {
             return Known::Nothing;
         }
@@ -251,7 +301,8 @@ impl Lifter {
                 known => self.publish(program, known),
             };
             let is_removed = self.is_removed(slot);
-            self.counts.add(Transformation::RemovedSlot, is_removed.into());
+            self.counts
+                .add(Transformation::RemovedSlot, is_removed.into());
         }
         if !runs_once {
             return Known::Nothing;
@@ -269,7 +320,13 @@ impl Lifter {
             } else {
                 let sibling = Some((first, function.slot)).filter(|(from, to)| from != to);
                 let closure = self.values.add(Object::Closure(function.code));
-                self.object(closure, Home { sibling, ..scan.home(binding.var) })
+                self.object(
+                    closure,
+                    Home {
+                        sibling,
+                        ..scan.home(binding.var)
+                    },
+                )
             };
             self.values.function_slots[function.slot] = closure;
             if let Some(code) = function.code.filter(|&code| self.sets.codes[code] == 1) {
@@ -297,11 +354,18 @@ impl Lifter {
             for binding in &old[old.conts[cont].bindings] {
                 // A slot's value may have been found only after this body was scanned.
                 let known = match binding.prim {
-                    Prim::ProjectValue(_, slot) if self.is_removed(slot) => self.values.value_slots[slot],
-                    Prim::ProjectFunction(_, to) if let closure @ Known::Constant(_) = self.values.function_slots[to] => closure,
+                    Prim::ProjectValue(_, slot) if self.is_removed(slot) => {
+                        self.values.value_slots[slot]
+                    }
+                    Prim::ProjectFunction(_, to)
+                        if let closure @ Known::Constant(_) = self.values.function_slots[to] =>
+                    {
+                        closure
+                    }
                     _ => known[binding.var.index()],
                 };
-                let is_projection = matches!(binding.prim, Prim::ProjectValue(_, slot) if self.is_removed(slot));
+                let is_projection =
+                    matches!(binding.prim, Prim::ProjectValue(_, slot) if self.is_removed(slot));
                 out.locate(binding.location);
                 let value = match (known, binding.prim) {
                     (Known::Constant(constant), _) => constant,
@@ -314,10 +378,12 @@ impl Lifter {
                     (_, Prim::MakeClosures(set)) => {
                         let slots = old.sets[set].values.iter().zip(&old[binding.args]);
                         let kept = slots.filter(|&(&slot, _)| !self.is_removed(slot));
-                        let (values, captured): (_, Operands) =
-                            kept.map(|(&slot, &value)| (slot, copier.operand(value))).unzip();
+                        let (values, captured): (_, Operands) = kept
+                            .map(|(&slot, &value)| (slot, copier.operand(value)))
+                            .unzip();
                         let functions = old.sets[set].functions.clone();
-                        out.closures(ClosureSet { functions, values }, &captured).into()
+                        out.closures(ClosureSet { functions, values }, &captured)
+                            .into()
                     }
                     _ => copier.binding(&mut out, binding).into(),
                 };

@@ -7,26 +7,35 @@ mod convention;
 
 use rayon::prelude::*;
 use windrow_analysis::Decisions;
-use windrow_ir::{Body, CodeId, Kind, Mutability, Program, Simple, StaticData, Symbol};
+use windrow_ir::{
+    Body, CodeId, EntityRef, Kind, Mutability, Program, Simple, Static, StaticData, Symbol,
+};
 
 use self::convention::Conventions;
-use crate::prune;
+use crate::intrinsic::intrinsics;
+use crate::{Counts, prune};
 
 /// Removes what is dead, poisons what is never read, makes calls direct, and changes calling
 /// conventions and representations, as far as `decisions` allow. They must be about `program`.
-pub fn rebuild(program: &mut Program, decisions: &Decisions) {
+pub fn rebuild(program: &mut Program, decisions: &Decisions) -> Counts {
+    let intrinsics = intrinsics(program);
     let conventions = Conventions::new(program, decisions);
     let ids: Vec<CodeId> = program.codes.keys().collect();
-    let bodies: Vec<Option<Body>> = (ids.par_iter())
+    let bodies: Vec<Option<(Body, Counts)>> = (ids.par_iter())
         .map(|&id| {
             let is_live = decisions.analysis().is_live(id);
-            is_live.then(|| body::rebuild(program, decisions, &conventions, id))
+            is_live.then(|| body::rebuild(program, decisions, &conventions, &intrinsics, id))
         })
         .collect();
+    let mut counts = Counts::default();
+    bodies
+        .iter()
+        .flatten()
+        .for_each(|body| counts += body.1.clone());
     let codes = program.codes.values_mut().into_slice().par_iter_mut();
     codes.zip(bodies).zip(ids).for_each(|((code, body), id)| {
         // Dead code is left for `prune`, since nothing names it any more.
-        code.body = body.unwrap_or_default();
+        code.body = body.unwrap_or_default().0;
         code.takes_closure = conventions[id].takes_closure;
         code.results = conventions[id].result_kinds.clone();
         code.is_tupled &= decisions.has_fixed_convention(id);
@@ -34,7 +43,19 @@ pub fn rebuild(program: &mut Program, decisions: &Decisions) {
     for (symbol, definition) in program.symbols.iter_mut() {
         rebuild_data(decisions, symbol, &mut definition.data);
     }
+    for code in [None].into_iter().chain(program.codes.keys().map(Some)) {
+        let unit = code.map(|code| program.codes[code].unit);
+        program
+            .symbols
+            .push(Static::anonymous(unit, StaticData::Closure(code)));
+    }
     prune(program);
+    counts
+}
+
+/// The symbol that [`rebuild`] adds for a closure of this code which captures nothing.
+fn static_closure(program: &Program, code: Option<CodeId>) -> Symbol {
+    Symbol::new(program.symbols.len() + code.map_or(0, |code| code.index() + 1))
 }
 
 fn rebuild_data(decisions: &Decisions, symbol: Symbol, data: &mut StaticData) {

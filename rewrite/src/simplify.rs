@@ -31,7 +31,10 @@ const ROUNDS: usize = 4;
 pub fn simplify(program: &mut Program) -> Counts {
     let partials = partial::prepare(program);
     let schedule = schedule::schedule(program);
-    let size = program.codes.values().map(|code| code.body.bindings().len() + code.body.conts.len());
+    let size = program
+        .codes
+        .values()
+        .map(|code| code.body.bindings().len() + code.body.conts.len());
     let mut simplifier = Simplifier {
         budget: cost::specialisation_budget(size.sum()),
         shared: Shared {
@@ -50,7 +53,13 @@ pub fn simplify(program: &mut Program) -> Counts {
     let mut jobs = Vec::new();
     let mut waves = schedule.waves.into_iter();
     loop {
-        jobs.extend(waves.next().into_iter().flatten().map(|id| (id, Vec::new())));
+        jobs.extend(
+            waves
+                .next()
+                .into_iter()
+                .flatten()
+                .map(|id| (id, Vec::new())),
+        );
         if jobs.is_empty() {
             break;
         }
@@ -74,7 +83,14 @@ struct Simplified {
 fn simplify_code(shared: &Shared, (id, arguments): &Job) -> Option<Simplified> {
     let (id, old) = (*id, &shared.program.codes[*id].body);
     let mut additions = Additions::default();
-    let mut draft = down::walk(shared, &mut additions, id, old, &Outline::new(id, old)?, arguments);
+    let mut draft = down::walk(
+        shared,
+        &mut additions,
+        id,
+        old,
+        &Outline::new(id, old)?,
+        arguments,
+    );
     for round in 1.. {
         let is_last = round == ROUNDS;
         let (body, has_news) = up::finish(shared, &mut additions, draft, is_last);
@@ -83,7 +99,14 @@ fn simplify_code(shared: &Shared, (id, arguments): &Job) -> Option<Simplified> {
                 additions.counts.note(Transformation::Resimplified);
                 draft = down::walk(shared, &mut additions, id, &body, &outline, arguments);
             }
-            outline => return Some(Simplified { id, body, outline, additions }),
+            outline => {
+                return Some(Simplified {
+                    id,
+                    body,
+                    outline,
+                    additions,
+                });
+            }
         }
     }
     None
@@ -102,10 +125,19 @@ impl Simplifier<'_> {
     /// Simplifies some functions, and gives the specialised copies that they ask for.
     fn wave(&mut self, jobs: &[Job]) -> Vec<Job> {
         let shared = &self.shared;
-        let results: Vec<_> = jobs.par_iter().filter_map(|job| simplify_code(shared, job)).collect();
+        let results: Vec<_> = jobs
+            .par_iter()
+            .filter_map(|job| simplify_code(shared, job))
+            .collect();
         let (first_symbol, first_code) = (shared.program.symbols.len(), shared.program.codes.len());
         let mut requested = Vec::new();
-        for Simplified { id, mut body, outline, additions } in results {
+        for Simplified {
+            id,
+            mut body,
+            outline,
+            additions,
+        } in results
+        {
             self.counts += additions.counts;
             let mut symbols = Vec::new();
             let rename = |symbol: &mut Symbol, symbols: &[Symbol]| {
@@ -124,7 +156,9 @@ impl Simplifier<'_> {
             if !symbols.is_empty() || !additions.requests.is_empty() {
                 body_mentions(&mut body, |mention| match mention {
                     Mention::Symbol(symbol) => rename(symbol, &symbols),
-                    Mention::Code(code) if let Some(index) = code.index().checked_sub(first_code) => {
+                    Mention::Code(code)
+                        if let Some(index) = code.index().checked_sub(first_code) =>
+                    {
                         *code = self.grant(&additions.requests[index], &mut requested);
                     }
                     _ => {}
@@ -143,7 +177,10 @@ impl Simplifier<'_> {
         }
         self.counts.note(Transformation::LiftedConstant);
         let program = &mut *self.shared.program;
-        let symbol = program.symbols.push(Static::anonymous(Some(program.codes[user].unit), data.clone()));
+        let symbol = program.symbols.push(Static::anonymous(
+            Some(program.codes[user].unit),
+            data.clone(),
+        ));
         self.constants.insert(data, symbol);
         symbol
     }
@@ -156,7 +193,9 @@ impl Simplifier<'_> {
         let generic: &Code = &program.codes[request.generic];
         let size = generic.body.bindings().len() + generic.body.conts.len();
         let mut code = request.generic;
-        if size <= self.budget.min(cost::SPECIALISATION_LIMIT as usize) && !self.versions.contains(&code) {
+        if size <= self.budget.min(cost::SPECIALISATION_LIMIT as usize)
+            && !self.versions.contains(&code)
+        {
             self.budget -= size;
             self.counts.note(Transformation::Specialised);
             code = program.codes.push(generic.clone());

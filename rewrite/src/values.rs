@@ -40,7 +40,12 @@ impl Values {
     }
 
     /// Records a new block.
-    pub(crate) fn block(&mut self, block_tag: u8, mutability: Mutability, fields: &[Known]) -> ObjectId {
+    pub(crate) fn block(
+        &mut self,
+        block_tag: u8,
+        mutability: Mutability,
+        fields: &[Known],
+    ) -> ObjectId {
         self.add(match block_tag < tag::FORCING {
             true => Object::Block(mutability, fields.to_vec()),
             false => Object::Opaque,
@@ -66,7 +71,9 @@ impl Values {
             (Prim::GlobalLoad(global), _) => self.globals[global],
             (Prim::ProjectValue(_, slot), _) => self.value_slots[slot],
             (Prim::ProjectFunction(_, slot), _) => self.function_slots[slot],
-            (Prim::BlockLoad(at, field, load), Known::Object(id)) if field.kind() == Kind::Value => {
+            (Prim::BlockLoad(at, field, load), Known::Object(id))
+                if field.kind() == Kind::Value =>
+            {
                 match &self.objects[id.0 as usize] {
                     Object::Block(block, fields) if is_stable(*block, load) => {
                         fields.get(at as usize).copied().unwrap_or_default()
@@ -119,11 +126,20 @@ pub(crate) struct SetCounts {
 impl SetCounts {
     pub(crate) fn new(program: &Program) -> Self {
         let mut counts = Self::default();
-        for set in program.codes.values().flat_map(|code| code.body.sets.values()) {
-            set.values.iter().for_each(|&slot| counts.value_slots[slot] += 1);
+        for set in program
+            .codes
+            .values()
+            .flat_map(|code| code.body.sets.values())
+        {
+            set.values
+                .iter()
+                .for_each(|&slot| counts.value_slots[slot] += 1);
             for function in &set.functions {
                 counts.function_slots[function.slot] += 1;
-                function.code.iter().for_each(|&code| counts.codes[code] += 1);
+                function
+                    .code
+                    .iter()
+                    .for_each(|&code| counts.codes[code] += 1);
             }
         }
         for definition in program.symbols.values() {

@@ -64,8 +64,10 @@ pub enum Reading {
     None,
     /// By its tag or by fields that it names.
     Fields,
-    /// By a computed index, its size or its address.
+    /// By a computed index or its size.
     Whole,
+    /// By its address.
+    Identity,
 }
 
 /// A set of field positions below 64.
@@ -154,6 +156,14 @@ pub struct Description {
     pub holders: Vec<(Node,)>,
     /// `(code, node)`: a parameter or a result.
     pub interfaces: Vec<(Node, Node)>,
+    /// `(from, to)`: a boxed number is passed to a place that could do without the box.
+    pub number_flows: Vec<(Node, Node)>,
+    /// Those of such places that are functions' parameters, each with its code.
+    pub number_parameters: Vec<(Node, Node)>,
+    /// A box that is allocated at run time.
+    pub new_boxes: Vec<(Node,)>,
+    /// A boxed number that is stored, or passed where it needs its box.
+    pub held_boxes: Vec<(Node,)>,
     /// The most variables that one allocation may become.
     pub unbox_limit: u32,
 }
@@ -173,6 +183,10 @@ pub struct Derived {
     pub layout: Vec<(Node, Positions)>,
     /// `(allocation, reason)`: it may not be unboxed. Every other candidate may.
     pub boxed: Vec<(Node, Refusal)>,
+    /// A block or closure whose address may matter, so that it cannot be shared or made static.
+    pub identified: Vec<(Node,)>,
+    /// A place that is better off holding a number without its box.
+    pub unboxed_number: Vec<(Node,)>,
 }
 
 /// Evaluates the derived relations.
@@ -249,12 +263,26 @@ pub fn derive(solution: &Solution, description: Description) -> Derived {
         written(s, Positions::ALL) <-- block(s), if solution.any_usage(*s);
         written(s, *positions) <-- block(s), for u in readers(s), store(u, positions);
 
+        relation identified(Node);
+        identified(s) <-- (block(s) | closure(s)), if solution.any_usage(*s) || readers(s).any(|u| reading(u) == Reading::Identity);
+
+        // A result loses nothing by leaving its box to the caller, but a parameter may have had one.
+        relation number_flow(Node, Node) = description.number_flows;
+        relation number_parameter(Node, Node) = description.number_parameters;
+        relation new_box(Node) = description.new_boxes;
+        relation held_box(Node) = description.held_boxes;
+        relation keeps_box(Node);
+        relation unboxed_number(Node);
+        keeps_box(p) <-- number_parameter(p, code), (held_box(p) | fixed_convention(code));
+        keeps_box(p) <-- keeps_box(q), number_flow(p, q), number_parameter(p, _);
+        unboxed_number(to) <-- (new_box(from) | unboxed_number(from)), number_flow(from, to), !keeps_box(to);
+
         // Allocations that share a reader share a layout, so one that cannot move holds the rest.
         relation reader(Node);
         reader(*u) <-- candidate(s, _), for u in readers(s);
         relation fixed_reader(Node);
         relation fixed_layout(Node);
-        fixed_reader(u) <-- reader(u), if reading(u) == Reading::Whole || solution.any_source(*u) || !sources(u).all(can_move);
+        fixed_reader(u) <-- reader(u), if reading(u) >= Reading::Whole || solution.any_source(*u) || !sources(u).all(can_move);
         fixed_layout(s) <-- candidate(s, _), if solution.any_usage(*s);
         fixed_layout(s) <-- candidate(s, _), if readers(s).any(|u| solution.any_source(*u));
         fixed_layout(*s) <-- fixed_reader(u), for s in sources(u), if kind(s).shape().is_some();
@@ -268,7 +296,7 @@ pub fn derive(solution: &Solution, description: Description) -> Derived {
 
         relation refused(Node, Refusal);
         refused(s, Refusal::Escapes) <-- candidate(s, _), if solution.any_usage(*s);
-        refused(s, Refusal::ReadWhole) <-- candidate(s, _), if readers(s).any(|u| reading(u) == Reading::Whole);
+        refused(s, Refusal::ReadWhole) <-- candidate(s, _), if readers(s).any(|u| reading(u) >= Reading::Whole);
         refused(s, Refusal::Mixed) <-- candidate(s, _), if readers(s).any(|u| solution.any_source(*u));
         refused(s, Refusal::Mixed) <-- layout(s, _), if !readers(s).all(|u| sources(u).all(|t| is_alike(s, t)));
         refused(s, Refusal::Static) <-- is_static(s), layout(s, _);
@@ -297,5 +325,7 @@ pub fn derive(solution: &Solution, description: Description) -> Derived {
         written: result.written,
         layout: result.layout,
         boxed,
+        identified: result.identified,
+        unboxed_number: result.unboxed_number,
     }
 }

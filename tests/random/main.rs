@@ -15,9 +15,12 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use rayon::prelude::*;
 use windrow::Pass;
 use windrow::ir::{self, Observer, Program, RunOptions};
+use windrow::rewrite::{Counts, Transformation};
 use windrow::rules::SolveOptions;
 
 use self::claims::Claims;
+
+const PROGRAMS_IN_ORDER: u64 = 300;
 
 /// What a program prints, and its exit code.
 type Behaviour = (String, u8);
@@ -81,7 +84,7 @@ fn check_passes(seed: u64, passes: &[Pass]) -> Checked {
     for pass in passes {
         let before = program.clone();
         catch_unwind(AssertUnwindSafe(|| {
-            pass.run(&mut program, options(seed), &mut ())
+            pass.run(&mut program, options(seed), &mut ());
         }))
         .map_err(|_| "it panics".to_owned())
         .and_then(|()| compare(&expected, &interpret_checked(&program, options(seed))?))
@@ -100,6 +103,26 @@ fn passes_in_any_order(seed: u64) -> Checked {
     let mut rng = fastrand::Rng::with_seed(seed);
     let passes = [(); 3].map(|()| Pass::ALL[rng.usize(..Pass::ALL.len())]);
     check_passes(seed, &passes)
+}
+
+/// Otherwise the tests above would say nothing of some transformation.
+fn every_transformation_is_exercised() -> Result<(), Failed> {
+    let mut counts = Counts::default();
+    for seed in 0..PROGRAMS_IN_ORDER {
+        let mut program = program(seed);
+        for pass in Pass::ALL {
+            counts += pass.run(&mut program, options(seed), &mut ());
+        }
+    }
+    let counts: Vec<_> = Transformation::ALL
+        .iter()
+        .map(|&kind| (kind, counts[kind]))
+        .collect();
+    println!("{counts:?}");
+    match counts.iter().find(|count| count.1 == 0) {
+        Some((kind, _)) => Err(format!("no program has {kind:?}").into()),
+        None => Ok(()),
+    }
 }
 
 fn text_round_trips(seed: u64) -> Checked {
@@ -155,7 +178,11 @@ fn for_each_seed(
 
 fn main() {
     let trials = vec![
-        for_each_seed("passes_in_order", 300, passes_in_order),
+        for_each_seed("passes_in_order", PROGRAMS_IN_ORDER, passes_in_order),
+        Trial::test(
+            "every_transformation_is_exercised",
+            every_transformation_is_exercised,
+        ),
         for_each_seed("passes_in_any_order", 150, passes_in_any_order),
         for_each_seed("text_round_trips", 100, text_round_trips),
     ];

@@ -47,7 +47,8 @@ pub(super) fn lasting(body: &Body, order: &[Cont], observers: Observers) -> Enti
                 _ => false,
             };
             let args = body[binding.args].iter().filter_map(|arg| arg.var());
-            args.filter(|_| keeps_arguments).for_each(|var| drop(lasting.insert(var)));
+            args.filter(|_| keeps_arguments)
+                .for_each(|var| _ = lasting.insert(var));
         }
     }
     lasting

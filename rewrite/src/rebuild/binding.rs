@@ -7,7 +7,10 @@ use windrow_ir::{
 };
 use windrow_rules::Node;
 
-use super::body::{Operands, Rebuilder, Value};
+use super::body::{Rebuilder, Value};
+use super::static_closure;
+use crate::Transformation;
+use crate::copy::Operands;
 
 /// A block's new fields: those that its layout keeps, with poison for any that is never read.
 pub(super) fn block_fields(
@@ -45,6 +48,7 @@ impl<'a> Rebuilder<'a> {
             prim => self.analysis.is_used(node) || prim.effects() == Effects::Arbitrary,
         };
         if !is_needed {
+            self.counts.note(Transformation::RemovedBinding);
             let is_store = binding.prim.effects() == Effects::Arbitrary;
             return if is_store {
                 Value::Single(Simple::UNIT)
@@ -64,12 +68,16 @@ impl<'a> Rebuilder<'a> {
             Prim::MakeBlock(tag, mutability) => {
                 let fields = args.iter().map(|&arg| self.single(arg));
                 let fields = block_fields(self.decisions, node, self.old.kind_of(args[0]), fields);
-                let is_immutable = self.decisions.is_immutable(node);
-                let mutability = if is_immutable {
-                    Mutability::Immutable
-                } else {
-                    mutability
-                };
+                self.counts.add(
+                    Transformation::ShrunkBlock,
+                    (fields.len() < args.len()).into(),
+                );
+                // Later passes share immutable blocks, so one whose address matters stays mutable.
+                let mutability =
+                    match self.decisions.is_immutable(node) && self.decisions.is_shareable(node) {
+                        true => Mutability::Immutable,
+                        false => mutability,
+                    };
                 self.out.bind(Prim::MakeBlock(tag, mutability), &fields)
             }
             Prim::MakeClosures(set) => return self.closures(node, set, args),
@@ -88,9 +96,12 @@ impl<'a> Rebuilder<'a> {
                 self.out
                     .bind(Prim::ArraySet(ArrayKind::Of(FieldKind::Float)), &args)
             }
-            prim => self
-                .out
-                .bind_as(kind, self.refine(prim, node, args), self.singles(args)),
+            prim => {
+                let refined = self.refine(prim, node, args);
+                self.counts
+                    .add(Transformation::RefinedPrimitive, (refined != prim).into());
+                self.out.bind_as(kind, refined, self.singles(args))
+            }
         };
         Value::Single(new.into())
     }
@@ -151,6 +162,7 @@ impl<'a> Rebuilder<'a> {
         unboxed: &'a Unboxed,
         args: &[Simple],
     ) -> Value<'a> {
+        self.counts.note(Transformation::UnboxedAllocation);
         let start = self.fields.len();
         for (position, &arg) in args.iter().enumerate() {
             let is_used = match prim {
@@ -215,6 +227,14 @@ impl<'a> Rebuilder<'a> {
                 set.values.push(slot);
                 values.push(self.single(value));
             }
+        }
+        self.counts
+            .add(Transformation::RemovedSlot, captured.len() - values.len());
+        if let ([function], []) = (&set.functions[..], &values[..])
+            && self.decisions.is_shareable(first)
+        {
+            self.counts.note(Transformation::LiftedConstant);
+            return Value::Single(static_closure(self.program, function.code).into());
         }
         Value::Single(self.out.closures(set, &values).into())
     }

@@ -9,8 +9,10 @@ use windrow_ir::{
 use windrow_rules::Node;
 
 use super::convention::{Conventions, Place, kinds};
+use crate::copy::Operands;
+use crate::intrinsic::Intrinsics;
+use crate::{Counts, Transformation};
 
-pub(super) type Operands = SmallVec<[Simple; 8]>;
 pub(super) type Places<'a> = SmallVec<[Place<'a>; 4]>;
 
 /// What an old variable has become.
@@ -27,6 +29,8 @@ pub(super) struct Rebuilder<'a> {
     pub(super) decisions: &'a Decisions<'a>,
     pub(super) analysis: &'a Analysis,
     pub(super) conventions: &'a Conventions<'a>,
+    pub(super) intrinsics: &'a Intrinsics,
+    pub(super) counts: Counts,
     pub(super) id: CodeId,
     pub(super) old: &'a Body,
     pub(super) out: BodyBuilder,
@@ -39,8 +43,9 @@ pub(super) fn rebuild(
     program: &Program,
     decisions: &Decisions,
     conventions: &Conventions,
+    intrinsics: &Intrinsics,
     id: CodeId,
-) -> Body {
+) -> (Body, Counts) {
     let old = &program.codes[id].body;
     let mut out = BodyBuilder::new(conventions[id].params.iter().flat_map(kinds));
     out.reserve_like(old);
@@ -55,6 +60,8 @@ pub(super) fn rebuild(
         program,
         decisions,
         conventions,
+        intrinsics,
+        counts: Counts::default(),
         id,
         old,
         out,
@@ -71,7 +78,7 @@ pub(super) fn rebuild(
             rebuilder.out.name(new, name.clone());
         }
     }
-    rebuilder.out.finish()
+    (rebuilder.out.finish(), rebuilder.counts)
 }
 
 impl<'a> Rebuilder<'a> {
@@ -140,9 +147,15 @@ impl<'a> Rebuilder<'a> {
             let own = &params[next..next + kinds(place).count()];
             next += own.len();
             match place.1 {
-                Representation::Dropped => Value::Gone,
+                Representation::Dropped => {
+                    self.counts.note(Transformation::RemovedParameter);
+                    Value::Gone
+                }
                 Representation::Kept => Value::Single(own[0]),
-                Representation::Number(n) => Value::Single(self.out.bind(Prim::Box(n), own).into()),
+                Representation::Number(n) => {
+                    self.counts.note(Transformation::UnboxedNumber);
+                    Value::Single(self.out.bind(Prim::Box(n), own).into())
+                }
                 Representation::Fields(unboxed) => {
                     self.fields.extend_from_slice(own);
                     Value::Fields(unboxed, self.fields.len() - own.len())

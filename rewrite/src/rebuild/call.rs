@@ -1,10 +1,12 @@
 //! Rebuilds a call: direct where its target is known, and in that target's new convention.
 
-use windrow_analysis::Representation;
-use windrow_ir::{Callee, CodeId, Cont, Destination, Kind, Role, Simple};
+use windrow_analysis::{Builtin, Representation};
+use windrow_ir::{Callee, CodeId, Cont, Destination, ExternId, Kind, Prim, Role, Simple};
 
-use super::body::{Operands, Places, Rebuilder, Value};
+use super::body::{Places, Rebuilder, Value};
 use super::convention::{Place, kinds};
+use crate::Transformation;
+use crate::copy::Operands;
 
 const ONE_VALUE: [Place; 1] = [(Kind::Value, Representation::Kept)];
 
@@ -26,6 +28,9 @@ impl<'a> Rebuilder<'a> {
                 if function.removable && self.is_ignored(destination) {
                     return self.deliver(&[Value::Gone], destination);
                 }
+                if let Some(result) = self.comparison(id, operands) {
+                    return self.deliver(&[Value::Single(result)], destination);
+                }
                 let result = [(function.result, Representation::Kept)];
                 self.emit_call(callee, &self.singles(operands), &result, destination);
             }
@@ -33,6 +38,27 @@ impl<'a> Rebuilder<'a> {
                 self.emit_call(callee, &self.singles(operands), &ONE_VALUE, destination);
             }
         }
+    }
+
+    /// Polymorphic comparison of what are only ever numbers of one kind.
+    fn comparison(&mut self, function: ExternId, operands: &[Simple]) -> Option<Simple> {
+        let kind = |&operand: &Simple| {
+            let node = self.node(operand);
+            let is_integer = self.decisions.is_only(node, Builtin::Int);
+            (self.analysis.number(node).map(Kind::Naked)).or(is_integer.then_some(Kind::Value))
+        };
+        let (intrinsic, [a, b]) = (self.intrinsics[function]?, operands) else {
+            return None;
+        };
+        let kind = kind(a).filter(|&first| kind(b) == Some(first))?;
+        let prim = intrinsic.on_numbers(kind)?;
+        let mut args = self.singles(operands);
+        if let Kind::Naked(number) = kind {
+            args.iter_mut()
+                .for_each(|arg| *arg = self.out.bind(Prim::Unbox(number), &[*arg]).into());
+        }
+        self.counts.note(Transformation::RefinedPrimitive);
+        Some(self.out.bind(prim, &args).into())
     }
 
     fn is_ignored(&self, destination: Destination) -> bool {
@@ -104,6 +130,7 @@ impl<'a> Rebuilder<'a> {
         if !is_possible {
             return self.out.invalid();
         }
+        self.counts.note(Transformation::DirectCall);
         let own: Operands = own.iter().chain(closure).copied().collect();
         if rest.is_empty() {
             return self.direct(target, &own, destination);

@@ -65,7 +65,9 @@ impl<'a> Conventions<'a> {
             let results: Vec<_> = (function.results().zip(&code.results))
                 .map(|(node, &kind)| match decisions.representation(node) {
                     _ if is_fixed => (kind, Representation::Kept),
-                    Representation::Dropped if keeps_results.contains(id) => {
+                    Representation::Dropped | Representation::Number(_)
+                        if keeps_results.contains(id) =>
+                    {
                         (kind, Representation::Kept)
                     }
                     representation => (kind, representation),
@@ -84,7 +86,7 @@ impl<'a> Conventions<'a> {
     }
 }
 
-/// The functions that return even unused results, so that tail calls stay tail calls.
+/// The functions that return even unused results, and numbers boxed, so that tail calls stay tail calls.
 ///
 /// Around a cycle of tail calls all results have the same sources and usages, so those that are
 /// used agree by themselves. Any other tail call may become an ordinary one, at one frame's cost.

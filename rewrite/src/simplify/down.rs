@@ -120,19 +120,40 @@ pub(super) fn walk<'a>(
         additions,
         id,
     };
-    for binding in body.bindings().iter().filter(|_| !outline.local_blocks.is_empty()) {
+    for binding in body
+        .bindings()
+        .iter()
+        .filter(|_| !outline.local_blocks.is_empty())
+    {
         if outline.local_blocks.contains(&binding.var) {
-            walker.local_blocks.push((binding.var, walker.field_kinds.len()));
-            walker.field_kinds.extend(body[binding.args].iter().map(|&field| body.kind_of(field)));
+            walker
+                .local_blocks
+                .push((binding.var, walker.field_kinds.len()));
+            walker
+                .field_kinds
+                .extend(body[binding.args].iter().map(|&field| body.kind_of(field)));
             walker.note(Transformation::UnboxedMutable);
         }
     }
-    walker.fields = walker.field_kinds.iter().map(|&kind| Simple::Poison(kind)).collect();
+    walker.fields = walker
+        .field_kinds
+        .iter()
+        .map(|&kind| Simple::Poison(kind))
+        .collect();
 
-    let kinds: SmallVec<[Kind; 8]> = body.params().iter().map(|&param| body.vars[param]).collect();
+    let kinds: SmallVec<[Kind; 8]> = body
+        .params()
+        .iter()
+        .map(|&param| body.vars[param])
+        .collect();
     let entry = walker.draft.declare(Role::Normal);
     walker.draft.start(entry, entry, kinds.iter().copied());
-    let mut arguments: Operands = walker.draft.params(entry).iter().map(|&param| param.into()).collect();
+    let mut arguments: Operands = walker
+        .draft
+        .params(entry)
+        .iter()
+        .map(|&param| param.into())
+        .collect();
     for (at, pattern) in known {
         arguments[*at as usize] = walker.assume(arguments[*at as usize], pattern);
     }
@@ -149,7 +170,17 @@ pub(super) fn walk<'a>(
         (false, false) => Heat::Ordinary,
     };
     let results = &shared.program.codes[id].results;
-    walker.body(body, outline, &arguments, Site { onward: Onward::Tail, results, heat, depth: 0 });
+    walker.body(
+        body,
+        outline,
+        &arguments,
+        Site {
+            onward: Onward::Tail,
+            results,
+            heat,
+            depth: 0,
+        },
+    );
     walker.draft
 }
 
@@ -168,16 +199,25 @@ impl Walker<'_> {
             outline,
             site,
         };
-        self.values.extend(body.vars.values().map(|&kind| Simple::Poison(kind)));
-        self.targets.resize(frame.first_target + body.conts.len(), Target::default());
-        body.locals.values().for_each(|&kind| drop(self.draft.locals.push(kind)));
+        self.values
+            .extend(body.vars.values().map(|&kind| Simple::Poison(kind)));
+        self.targets
+            .resize(frame.first_target + body.conts.len(), Target::default());
+        body.locals
+            .values()
+            .for_each(|&kind| _ = self.draft.locals.push(kind));
         for &cont in &outline.order {
             let params = &body[body.conts[cont].params];
             let received = if cont == Body::ENTRY {
                 Some(Operands::from_slice(arguments))
             } else {
-                let kinds: SmallVec<[Kind; 8]> = params.iter().map(|&param| body.vars[param]).collect();
-                self.enter(frame.first_target + cont.index(), &kinds, outline.loops.is_header(cont))
+                let kinds: SmallVec<[Kind; 8]> =
+                    params.iter().map(|&param| body.vars[param]).collect();
+                self.enter(
+                    frame.first_target + cont.index(),
+                    &kinds,
+                    outline.loops.is_header(cont),
+                )
             };
             let Some(received) = received else { continue };
             for (param, value) in params.iter().zip(received) {
@@ -189,7 +229,8 @@ impl Walker<'_> {
             }
             for binding in &body[body.conts[cont].bindings] {
                 self.location = binding.location;
-                self.values[frame.first_value + binding.var.index()] = self.binding(&frame, binding);
+                self.values[frame.first_value + binding.var.index()] =
+                    self.binding(&frame, binding);
             }
             self.location = body.conts[cont].location;
             self.terminator(&frame, cont);
@@ -204,7 +245,11 @@ impl Walker<'_> {
 
     #[inline]
     fn operands(&self, frame: &Frame, operands: &[Simple]) -> Operands {
-        let value = |&operand: &Simple| operand.var().map_or(operand, |var| self.values[frame.first_value + var.index()]);
+        let value = |&operand: &Simple| {
+            operand
+                .var()
+                .map_or(operand, |var| self.values[frame.first_value + var.index()])
+        };
         operands.iter().map(value).collect()
     }
 
@@ -212,7 +257,10 @@ impl Walker<'_> {
         let (old, kind) = (&frame.body[binding.args], frame.body.vars[binding.var]);
         let mut args = self.operands(frame, old);
         let first_field = |block: Simple| {
-            let found = self.local_blocks.iter().find(|entry| block == Simple::Var(entry.0));
+            let found = self
+                .local_blocks
+                .iter()
+                .find(|entry| block == Simple::Var(entry.0));
             found.filter(|_| frame.site.depth == 0).map(|entry| entry.1)
         };
         let moved = |local: Local| Local::new(frame.first_local + local.index());
@@ -221,7 +269,9 @@ impl Walker<'_> {
                 self.fields[first..first + args.len()].copy_from_slice(&args);
                 Simple::Poison(kind)
             }
-            Prim::BlockLoad(at, ..) if let Some(first) = first_field(old[0]) => self.fields[first + at as usize],
+            Prim::BlockLoad(at, ..) if let Some(first) = first_field(old[0]) => {
+                self.fields[first + at as usize]
+            }
             Prim::BlockSet(at, _) if let Some(first) = first_field(old[0]) => {
                 self.fields[first + at as usize] = args[1];
                 Simple::UNIT
@@ -246,11 +296,22 @@ impl Walker<'_> {
 
     /// Records an edge from the current block, and gives the block that it leads to.
     fn edge(&mut self, target: usize, arguments: &[Simple], fact: Option<(Var, i64)>) -> Cont {
-        let values = Run::append(&mut self.draft.operands, arguments.iter().chain(&self.fields).copied());
+        let values = Run::append(
+            &mut self.draft.operands,
+            arguments.iter().chain(&self.fields).copied(),
+        );
         let target = &mut self.targets[target];
         let previous = target.last_edge.replace(self.edges.len() as u32);
-        self.edges.push(Edge { from: self.draft.current(), values, epochs: self.memory.epochs, fact, previous });
-        *target.block.get_or_insert_with(|| self.draft.declare(Role::Normal))
+        self.edges.push(Edge {
+            from: self.draft.current(),
+            values,
+            epochs: self.memory.epochs,
+            fact,
+            previous,
+        });
+        *target
+            .block
+            .get_or_insert_with(|| self.draft.declare(Role::Normal))
     }
 
     /// The operands are filled in when the target is entered. That of a loop takes them all.
@@ -266,27 +327,42 @@ impl Walker<'_> {
 
     /// Starts a target's block if it has been reached, and gives the values of its parameters.
     fn enter(&mut self, target: usize, kinds: &[Kind], is_loop: bool) -> Option<Operands> {
-        let Target { block, last_edge, .. } = self.targets[target];
+        let Target {
+            block, last_edge, ..
+        } = self.targets[target];
         let (block, last) = (block?, self.edges[last_edge? as usize]);
         self.targets[target].is_started = true;
         if !self.draft.blocks[block].is_join || last.previous.is_none() && !is_loop {
             let is_join = self.draft.blocks[block].is_join;
-            self.draft.start(block, last.from, kinds.iter().copied().filter(|_| !is_join));
-            let mut values: Operands = self.draft.params(block).iter().map(|&param| param.into()).collect();
+            self.draft
+                .start(block, last.from, kinds.iter().copied().filter(|_| !is_join));
+            let mut values: Operands = self
+                .draft
+                .params(block)
+                .iter()
+                .map(|&param| param.into())
+                .collect();
             values.extend_from_slice(&self.draft[last.values]);
             self.fields = values.drain(kinds.len()..).collect();
             self.memory.epochs = last.epochs;
             if self.draft.blocks[block].role == Role::Handler {
                 self.memory.call();
             }
-            last.fact.into_iter().for_each(|(var, value)| self.learn(var, value));
+            last.fact
+                .into_iter()
+                .for_each(|(var, value)| self.learn(var, value));
             return Some(values);
         }
 
         let earlier = |edge: &Edge| edge.previous.map(|index| self.edges[index as usize]);
         let edges: SmallVec<[Edge; 4]> = std::iter::successors(Some(last), earlier).collect();
         let mut values = Operands::from_slice(&self.draft[last.values]);
-        let differs = |&at: &usize| is_loop || edges.iter().any(|edge| self.draft[edge.values][at] != values[at]);
+        let differs = |&at: &usize| {
+            is_loop
+                || edges
+                    .iter()
+                    .any(|edge| self.draft[edge.values][at] != values[at])
+        };
         let kept: SmallVec<[usize; 8]> = (0..values.len()).filter(differs).collect();
         let mut parent = last.from;
         for edge in &edges {
@@ -294,18 +370,30 @@ impl Walker<'_> {
             let operands: Operands = kept.iter().map(|&at| self.draft[edge.values][at]).collect();
             self.draft.blocks[edge.from].operands = self.draft.pool(&operands);
         }
-        let kind = |&at: &usize| kinds.get(at).copied().unwrap_or_else(|| self.field_kinds[at - kinds.len()]);
+        let kind = |&at: &usize| {
+            kinds
+                .get(at)
+                .copied()
+                .unwrap_or_else(|| self.field_kinds[at - kinds.len()])
+        };
         self.draft.start(block, parent, kept.iter().map(kind));
-        (kept.iter().zip(self.draft.params(block))).for_each(|(&at, &param)| values[at] = param.into());
+        (kept.iter().zip(self.draft.params(block)))
+            .for_each(|(&at, &param)| values[at] = param.into());
         self.fields = values.drain(kinds.len()..).collect();
-        self.memory.join(edges.iter().map(|edge| edge.epochs), is_loop);
+        self.memory
+            .join(edges.iter().map(|edge| edge.epochs), is_loop);
         Some(values)
     }
 
     /// Starts a block to which only the current one leads.
     fn follow(&mut self, block: Cont, kinds: &[Kind]) -> Operands {
-        self.draft.start(block, self.draft.current(), kinds.iter().copied());
-        self.draft.params(block).iter().map(|&param| param.into()).collect()
+        self.draft
+            .start(block, self.draft.current(), kinds.iter().copied());
+        self.draft
+            .params(block)
+            .iter()
+            .map(|&param| param.into())
+            .collect()
     }
 
     fn deliver(&mut self, results: &[Simple], onward: Onward) {
@@ -323,7 +411,9 @@ impl Walker<'_> {
         match continuation.terminator {
             Terminator::Jump(to, trap) => {
                 let trap = match trap {
-                    Some(Trap::Push(handler)) if frame.outline.places[handler.index()].is_demoted => {
+                    Some(Trap::Push(handler))
+                        if frame.outline.places[handler.index()].is_demoted =>
+                    {
                         self.note(Transformation::DemotedHandler);
                         None
                     }
@@ -336,16 +426,23 @@ impl Walker<'_> {
                 };
                 self.jump(target(to), &operands, trap);
             }
-            Terminator::Switch(cases, default) => self.switch(frame, operands[0], &frame.body[cases], default),
+            Terminator::Switch(cases, default) => {
+                self.switch(frame, operands[0], &frame.body[cases], default)
+            }
             Terminator::Call(callee, destination) => {
                 let onward = match destination {
-                    Destination::Cont(to) if frame.outline.places[to.index()].predecessors == 1 => Onward::Alone(target(to)),
+                    Destination::Cont(to) if frame.outline.places[to.index()].predecessors == 1 => {
+                        Onward::Alone(target(to))
+                    }
                     Destination::Cont(to) => Onward::Target(target(to)),
                     Destination::Tail => frame.site.onward,
                     Destination::Never => Onward::Never,
                 };
                 let results: SmallVec<[Kind; 4]> = match destination {
-                    Destination::Cont(to) => frame.body[frame.body.conts[to].params].iter().map(|&p| frame.body.vars[p]).collect(),
+                    Destination::Cont(to) => frame.body[frame.body.conts[to].params]
+                        .iter()
+                        .map(|&p| frame.body.vars[p])
+                        .collect(),
                     _ => SmallVec::from_slice(frame.site.results),
                 };
                 let heat = match frame.site.heat {
@@ -353,7 +450,16 @@ impl Walker<'_> {
                     _ if frame.outline.loops.is_inside(cont) => Heat::Loop,
                     heat => heat,
                 };
-                self.call(callee, operands, Site { onward, results: &results, heat, depth: frame.site.depth });
+                self.call(
+                    callee,
+                    operands,
+                    Site {
+                        onward,
+                        results: &results,
+                        heat,
+                        depth: frame.site.depth,
+                    },
+                );
             }
             Terminator::Return => self.deliver(&operands, frame.site.onward),
             Terminator::Raise(kind) => match place.demoted_handler {
@@ -378,20 +484,30 @@ impl Walker<'_> {
         };
         if let Some(chosen) = chosen {
             self.note(Transformation::PrunedBranch);
-            return self.deliver(&[], chosen.map_or(Onward::Never, |to| Onward::Target(target(to))));
+            return self.deliver(
+                &[],
+                chosen.map_or(Onward::Never, |to| Onward::Target(target(to))),
+            );
         }
 
         // Each distinct arm, with the one value that selects it.
-        let other = matches!(cases, [Case { value: 0 | 1, .. }] if self.is_boolean(scrutinee)).then(|| 1 - cases[0].value);
+        let other = matches!(cases, [Case { value: 0 | 1, .. }] if self.is_boolean(scrutinee))
+            .then(|| 1 - cases[0].value);
         let arms = cases.iter().map(|case| (case.target, Some(case.value)));
-        let mut arms: SmallVec<[_; 4]> = arms.chain(default.map(|default| (default, other))).collect();
+        let mut arms: SmallVec<[_; 4]> = arms
+            .chain(default.map(|default| (default, other)))
+            .collect();
         arms.sort_unstable();
         let mut blocks = SmallVec::<[(Cont, Cont); 4]>::new();
         let mut joins = SmallVec::<[(Cont, Cont); 4]>::new();
         for same in arms.chunk_by(|a, b| a.0 == b.0) {
             let (to, value) = same[0];
             let block = if frame.outline.places[to.index()].predecessors == 1 {
-                self.edge(target(to), &[], scrutinee.var().zip(value).filter(|_| same.len() == 1))
+                self.edge(
+                    target(to),
+                    &[],
+                    scrutinee.var().zip(value).filter(|_| same.len() == 1),
+                )
             } else {
                 let block = self.draft.declare(Role::Normal);
                 joins.push((to, block));
@@ -400,7 +516,10 @@ impl Walker<'_> {
             blocks.push((to, block));
         }
         let block = |to: Cont| blocks[blocks.partition_point(|entry| entry.0 < to)].1;
-        let cases = cases.iter().map(|case| Case { target: block(case.target), ..*case });
+        let cases = cases.iter().map(|case| Case {
+            target: block(case.target),
+            ..*case
+        });
         let cases = Run::append(&mut self.draft.cases, cases);
         self.end(Exit::Switch(cases, default.map(block)), &[scrutinee]);
         let from = self.draft.current();

@@ -20,7 +20,10 @@ impl Run {
     pub(super) fn append<T>(pool: &mut Vec<T>, items: impl IntoIterator<Item = T>) -> Self {
         let start = pool.len() as u32;
         pool.extend(items);
-        Self { start, end: pool.len() as u32 }
+        Self {
+            start,
+            end: pool.len() as u32,
+        }
     }
 
     pub(super) fn range(self) -> Range<usize> {
@@ -125,10 +128,21 @@ impl Draft {
     }
 
     /// Starts to fill a block, given its immediate dominator.
-    pub(super) fn start(&mut self, block: Cont, parent: Cont, params: impl IntoIterator<Item = Kind>) {
+    pub(super) fn start(
+        &mut self,
+        block: Cont,
+        parent: Cont,
+        params: impl IntoIterator<Item = Kind>,
+    ) {
         self.order.push(block);
         let params = params.into_iter().map(|kind| {
-            self.vars.push(Variable { kind, home: block, prim: None, args: Run::default(), location: None })
+            self.vars.push(Variable {
+                kind,
+                home: block,
+                prim: None,
+                args: Run::default(),
+                location: None,
+            })
         });
         let params = Run::append(&mut self.listed, params);
         // Skips of skew-binary lengths reach any ancestor in logarithmic time.
@@ -137,7 +151,10 @@ impl Draft {
         let is_even = above.depth - far.depth == far.depth - self.blocks[far.skip].depth;
         let new = &mut self.blocks[block];
         new.params = params;
-        new.bindings = Run { start: params.end, end: params.end };
+        new.bindings = Run {
+            start: params.end,
+            end: params.end,
+        };
         new.parent = parent;
         new.skip = if is_even { far.skip } else { parent };
         new.depth = above.depth + u32::from(block != Body::ENTRY);
@@ -150,9 +167,21 @@ impl Draft {
     }
 
     #[inline]
-    pub(super) fn bind(&mut self, kind: Kind, prim: Prim, args: &[Simple], location: Option<LocationId>) -> Var {
+    pub(super) fn bind(
+        &mut self,
+        kind: Kind,
+        prim: Prim,
+        args: &[Simple],
+        location: Option<LocationId>,
+    ) -> Var {
         let (home, args) = (self.current(), self.pool(args));
-        let var = self.vars.push(Variable { kind, home, prim: Some(prim), args, location });
+        let var = self.vars.push(Variable {
+            kind,
+            home,
+            prim: Some(prim),
+            args,
+            location,
+        });
         self.listed.push(var);
         self.blocks[home].bindings.end += 1;
         var
@@ -191,7 +220,9 @@ impl Draft {
     pub(super) fn successors(&self, block: Cont) -> impl Iterator<Item = Cont> + '_ {
         let (cases, rest) = match self.blocks[block].exit {
             Exit::Jump(target, Some(Trap::Push(handler))) => (0..0, [Some(target), Some(handler)]),
-            Exit::Jump(target, _) | Exit::Call(_, Destination::Cont(target)) => (0..0, [Some(target), None]),
+            Exit::Jump(target, _) | Exit::Call(_, Destination::Cont(target)) => {
+                (0..0, [Some(target), None])
+            }
             Exit::Switch(cases, default) => (cases.range(), [default, None]),
             _ => (0..0, [None, None]),
         };
@@ -207,7 +238,11 @@ impl Draft {
         let depth = self.blocks[top].depth + below;
         while self.blocks[block].depth > depth {
             let Block { parent, skip, .. } = self.blocks[block];
-            block = if self.blocks[skip].depth >= depth { skip } else { parent };
+            block = if self.blocks[skip].depth >= depth {
+                skip
+            } else {
+                parent
+            };
         }
         block
     }
@@ -222,7 +257,11 @@ impl Draft {
         let (mut a, mut b) = (self.ancestor(a, b, 0), self.ancestor(b, a, 0));
         while a != b {
             let (x, y) = (&self.blocks[a], &self.blocks[b]);
-            (a, b) = if x.skip == y.skip { (x.parent, y.parent) } else { (x.skip, y.skip) };
+            (a, b) = if x.skip == y.skip {
+                (x.parent, y.parent)
+            } else {
+                (x.skip, y.skip)
+            };
         }
         a
     }
@@ -239,10 +278,13 @@ pub(super) struct Jumps(Vec<(Cont, Cont)>);
 
 impl Jumps {
     pub(super) fn of(draft: &Draft) -> Self {
-        let jumps = draft.order.iter().filter_map(|&from| match draft.blocks[from].exit {
-            Exit::Jump(to, _) if !draft.params(to).is_empty() => Some((to, from)),
-            _ => None,
-        });
+        let jumps = draft
+            .order
+            .iter()
+            .filter_map(|&from| match draft.blocks[from].exit {
+                Exit::Jump(to, _) if !draft.params(to).is_empty() => Some((to, from)),
+                _ => None,
+            });
         let mut jumps: Vec<_> = jumps.collect();
         jumps.sort_unstable();
         Self(jumps)
@@ -251,14 +293,22 @@ impl Jumps {
     /// The blocks that jump to a join with parameters.
     pub(super) fn to(&self, join: Cont) -> impl Iterator<Item = Cont> + Clone + '_ {
         let jumps = &self.0[self.0.partition_point(|jump| jump.0 < join)..];
-        jumps.iter().take_while(move |jump| jump.0 == join).map(|jump| jump.1)
+        jumps
+            .iter()
+            .take_while(move |jump| jump.0 == join)
+            .map(|jump| jump.1)
     }
 
     /// Each block that gives a join's parameter, and where in the pool its argument is.
-    pub(super) fn inputs<'a>(&'a self, draft: &'a Draft, param: Var) -> impl Iterator<Item = (Cont, usize)> + 'a {
+    pub(super) fn inputs<'a>(
+        &'a self,
+        draft: &'a Draft,
+        param: Var,
+    ) -> impl Iterator<Item = (Cont, usize)> + 'a {
         let join = draft.vars[param].home;
         // The downward pass numbers a block's parameters consecutively.
         let index = (param.as_u32() - draft.params(join)[0].as_u32()) as usize;
-        self.to(join).map(move |from| (from, draft.blocks[from].operands.range().start + index))
+        self.to(join)
+            .map(move |from| (from, draft.blocks[from].operands.range().start + index))
     }
 }

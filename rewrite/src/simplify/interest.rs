@@ -36,7 +36,9 @@ pub(super) fn interesting(program: &Program) -> HashSet<Holder> {
 fn flows(program: &Program, id: CodeId, code: &Code) -> Vec<(Holder, Holder)> {
     let body = &code.body;
     let mut holders = vec![None; body.vars.len()];
-    (0..).zip(body.params()).for_each(|(at, param)| holders[param.index()] = Some(Holder::Parameter(id, at)));
+    (0..)
+        .zip(body.params())
+        .for_each(|(at, param)| holders[param.index()] = Some(Holder::Parameter(id, at)));
     let holder = |holders: &[Option<Holder>], operand: Simple| holders[operand.var()?.index()];
     let mut flows = Vec::new();
     let mut flow = |to, from: Option<Holder>| flows.extend(from.map(|from| (to, from)));
@@ -47,7 +49,9 @@ fn flows(program: &Program, id: CodeId, code: &Code) -> Vec<(Holder, Holder)> {
                 flow(Holder::Slot(slot), holder(&holders, args[0]));
                 Some(Holder::Slot(slot))
             }
-            Prim::ProjectFunction(..) | Prim::BlockLoad(_, _, Mutability::Immutable) => holder(&holders, args[0]),
+            Prim::ProjectFunction(..) | Prim::BlockLoad(_, _, Mutability::Immutable) => {
+                holder(&holders, args[0])
+            }
             Prim::MakeClosures(set) => {
                 for (&slot, &captured) in body.sets[set].values.iter().zip(args) {
                     flow(Holder::Slot(slot), holder(&holders, captured));
@@ -61,13 +65,19 @@ fn flows(program: &Program, id: CodeId, code: &Code) -> Vec<(Holder, Holder)> {
         let operands = &body[continuation.operands];
         let target = match (continuation.terminator, operands) {
             (Terminator::Call(Callee::Direct(target), _), _) => target,
-            (Terminator::Call(Callee::KnownArity | Callee::UnknownArity, _), &[.., callee]) => match callee {
-                Simple::Symbol(symbol) if let StaticData::Closure(Some(target)) = program.symbols[symbol].data => target,
-                _ => {
-                    flow(Holder::Callee, holder(&holders, callee));
-                    continue;
+            (Terminator::Call(Callee::KnownArity | Callee::UnknownArity, _), &[.., callee]) => {
+                match callee {
+                    Simple::Symbol(symbol)
+                        if let StaticData::Closure(Some(target)) = program.symbols[symbol].data =>
+                    {
+                        target
+                    }
+                    _ => {
+                        flow(Holder::Callee, holder(&holders, callee));
+                        continue;
+                    }
                 }
-            },
+            }
             _ => continue,
         };
         for (at, &operand) in (0..).zip(operands) {

@@ -68,10 +68,15 @@ impl Outline {
             let mut leads_to_cold = true;
             for next in body.successors(cont).map(EntityRef::index) {
                 leads_to_cold &= outline.places[next].is_cold;
-                outline.places[next].predecessors += u32::from(last_predecessor[next].replace(cont) != Some(cont));
+                outline.places[next].predecessors +=
+                    u32::from(last_predecessor[next].replace(cont) != Some(cont));
             }
-            let returns = matches!(continuation.terminator, Terminator::Return | Terminator::Call(_, Destination::Tail));
-            outline.places[cont.index()].is_cold = continuation.role == Role::Cold || leads_to_cold && !returns;
+            let returns = matches!(
+                continuation.terminator,
+                Terminator::Return | Terminator::Call(_, Destination::Tail)
+            );
+            outline.places[cont.index()].is_cold =
+                continuation.role == Role::Cold || leads_to_cold && !returns;
             has_handlers |= continuation.role == Role::Handler;
             if let Terminator::Call(Callee::Direct(target), destination) = continuation.terminator
                 && target == id
@@ -81,7 +86,11 @@ impl Outline {
             }
             outline.measure(body, cont);
         }
-        let handlers = if has_handlers { body.handlers(&outline.order) } else { SecondaryMap::new() };
+        let handlers = if has_handlers {
+            body.handlers(&outline.order)
+        } else {
+            SecondaryMap::new()
+        };
         if has_handlers {
             outline.demote(body, &handlers);
         }
@@ -91,7 +100,9 @@ impl Outline {
 
     /// Whether another walk would find work that this body's shape promises.
     pub(super) fn promises_more(&self) -> bool {
-        self.has_self_tail_call || !self.local_blocks.is_empty() || self.places.iter().any(|place| place.is_demoted)
+        self.has_self_tail_call
+            || !self.local_blocks.is_empty()
+            || self.places.iter().any(|place| place.is_demoted)
     }
 
     /// The parameters are the first variables.
@@ -105,9 +116,16 @@ impl Outline {
             let args = &body[binding.args];
             self.size += cost::primitive(binding.prim, args.len());
             for &arg in args {
-                let Some(saving) = self.saving(arg) else { continue };
+                let Some(saving) = self.saving(arg) else {
+                    continue;
+                };
                 match binding.prim {
-                    Prim::BlockLoad(..) | Prim::ProjectValue(..) | Prim::Unbox(_) | Prim::ArrayLength | Prim::GetTag | Prim::IsInt => {
+                    Prim::BlockLoad(..)
+                    | Prim::ProjectValue(..)
+                    | Prim::Unbox(_)
+                    | Prim::ArrayLength
+                    | Prim::GetTag
+                    | Prim::IsInt => {
                         saving.if_allocation += 2;
                         saving.if_constant += 1;
                     }
@@ -117,13 +135,18 @@ impl Outline {
             }
         }
         self.size += cost::terminator(continuation);
-        if let Some(saving) = body[continuation.operands].last().and_then(|&last| self.saving(last)) {
+        if let Some(saving) = body[continuation.operands]
+            .last()
+            .and_then(|&last| self.saving(last))
+        {
             match continuation.terminator {
                 Terminator::Switch(cases, _) => {
                     saving.if_constant += 4 * cases.len() as u32;
                     saving.if_allocation += 4;
                 }
-                Terminator::Call(Callee::KnownArity | Callee::UnknownArity, _) => saving.is_called = true,
+                Terminator::Call(Callee::KnownArity | Callee::UnknownArity, _) => {
+                    saving.is_called = true
+                }
                 _ => {}
             }
         }
@@ -138,8 +161,13 @@ impl Outline {
         for &cont in &self.order {
             let continuation = &body.conts[cont];
             let may_raise = self.loops.is_header(cont)
-                || matches!(continuation.terminator, Terminator::Call(..) | Terminator::Jump(_, Some(Trap::Push(_))))
-                || body[continuation.bindings].iter().any(|binding| binding.prim.is_safepoint());
+                || matches!(
+                    continuation.terminator,
+                    Terminator::Call(..) | Terminator::Jump(_, Some(Trap::Push(_)))
+                )
+                || body[continuation.bindings]
+                    .iter()
+                    .any(|binding| binding.prim.is_safepoint());
             if let Some(handler) = handlers[cont].filter(|_| may_raise) {
                 self.places[handler.index()].is_demoted = false;
             }
@@ -159,24 +187,40 @@ impl Outline {
             let continuation = &body.conts[cont];
             for binding in &body[continuation.bindings] {
                 let args = &body[binding.args];
-                for (index, var) in args.iter().enumerate().filter_map(|(index, arg)| Some((index, arg.var()?))) {
-                    let Some((fields, handler)) = blocks[var] else { continue };
-                    let has = |at: u32, kind| fields.get(at as usize).is_some_and(|&field| body.kind_of(field) == kind);
+                for (index, var) in args
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(index, arg)| Some((index, arg.var()?)))
+                {
+                    let Some((fields, handler)) = blocks[var] else {
+                        continue;
+                    };
+                    let has = |at: u32, kind| {
+                        fields
+                            .get(at as usize)
+                            .is_some_and(|&field| body.kind_of(field) == kind)
+                    };
                     let stays_local = match binding.prim {
                         Prim::BlockLoad(at, field, _) => has(at, field.kind()),
-                        Prim::BlockSet(at, field) => index == 0 && has(at, field.kind()) && handler == handlers[cont],
+                        Prim::BlockSet(at, field) => {
+                            index == 0 && has(at, field.kind()) && handler == handlers[cont]
+                        }
                         _ => false,
                     };
                     if !stays_local {
                         blocks[var] = None;
                     }
                 }
-                if matches!(binding.prim, Prim::MakeBlock(tag, Mutability::Mutable) if plain_fields(tag).is_some()) {
+                if matches!(binding.prim, Prim::MakeBlock(tag, Mutability::Mutable) if plain_fields(tag).is_some())
+                {
                     blocks[binding.var] = Some((args, handlers[cont]));
                     found.push(binding.var);
                 }
             }
-            for var in body[continuation.operands].iter().filter_map(|operand| operand.var()) {
+            for var in body[continuation.operands]
+                .iter()
+                .filter_map(|operand| operand.var())
+            {
                 if blocks[var].is_some() {
                     blocks[var] = None;
                 }

@@ -29,7 +29,11 @@ pub(super) fn prepare(program: &mut Program) -> Partials {
             };
             let code = match *callee {
                 Simple::Var(var) => made[var],
-                Simple::Symbol(symbol) if let StaticData::Closure(code) = program.symbols[symbol].data => code,
+                Simple::Symbol(symbol)
+                    if let StaticData::Closure(code) = program.symbols[symbol].data =>
+                {
+                    code
+                }
                 _ => None,
             };
             let is_partial = |&code: &CodeId| {
@@ -41,7 +45,10 @@ pub(super) fn prepare(program: &mut Program) -> Partials {
     }
     wanted.sort_unstable();
     wanted.dedup();
-    (wanted.into_iter().map(|key| (key, add(program, key.0, key.1)))).collect()
+    (wanted
+        .into_iter()
+        .map(|key| (key, add(program, key.0, key.1))))
+    .collect()
 }
 
 /// Whether a call of unknown arity passes a function its parameters as they are.
@@ -52,12 +59,22 @@ pub(super) fn is_curried(code: &Code) -> bool {
 
 fn add(program: &mut Program, target: CodeId, applied: usize) -> ClosureSet {
     let code = &program.codes[target];
-    let (missing, captured) = (code.arguments().len() - applied, applied + usize::from(code.takes_closure));
+    let (missing, captured) = (
+        code.arguments().len() - applied,
+        applied + usize::from(code.takes_closure),
+    );
     let slot = program.function_slots.push(code.name.clone());
-    let values: Vec<_> = (0..captured).map(|_| program.value_slots.push(Slot::default())).collect();
+    let values: Vec<_> = (0..captured)
+        .map(|_| program.value_slots.push(Slot::default()))
+        .collect();
 
     let mut out = BodyBuilder::new(vec![Kind::Value; missing + 1]);
-    let mut params: Vec<Simple> = out.body().params().iter().map(|&param| param.into()).collect();
+    let mut params: Vec<Simple> = out
+        .body()
+        .params()
+        .iter()
+        .map(|&param| param.into())
+        .collect();
     let closure = params.split_off(missing);
     let project = |&value| out.bind(Prim::ProjectValue(slot, value), &closure).into();
     let mut operands: Vec<Simple> = values.iter().map(project).collect();
@@ -72,5 +89,11 @@ fn add(program: &mut Program, target: CodeId, applied: usize) -> ClosureSet {
         results: vec![Kind::Value],
         body: out.finish(),
     });
-    ClosureSet { functions: vec![ClosureFunction { slot, code: Some(code) }], values }
+    ClosureSet {
+        functions: vec![ClosureFunction {
+            slot,
+            code: Some(code),
+        }],
+        values,
+    }
 }

@@ -1,7 +1,9 @@
 //! The order in which functions are simplified: callees first, so that their true size is known.
 
 use rayon::prelude::*;
-use windrow_ir::{Callee, CodeId, EntityRef, Program, SecondaryMap, Simple, StaticData, Terminator};
+use windrow_ir::{
+    Callee, CodeId, EntityRef, Program, SecondaryMap, Simple, StaticData, Terminator,
+};
 
 pub(super) struct Schedule {
     /// Functions of one wave do not depend on each other, recursion aside.
@@ -11,19 +13,33 @@ pub(super) struct Schedule {
 }
 
 pub(super) fn schedule(program: &Program) -> Schedule {
-    let bodies = program.codes.values().as_slice().par_iter().map(|code| &code.body);
+    let bodies = program
+        .codes
+        .values()
+        .as_slice()
+        .par_iter()
+        .map(|code| &code.body);
     // Each function's mentions, then the static closures' code that it may turn out to call.
     let named: Vec<(usize, Vec<CodeId>)> = bodies
         .map(|body| {
-            let calls = body.conts.values().filter_map(|cont| match cont.terminator {
-                Terminator::Call(Callee::Direct(target), _) => Some(target),
-                _ => None,
-            });
+            let calls = body
+                .conts
+                .values()
+                .filter_map(|cont| match cont.terminator {
+                    Terminator::Call(Callee::Direct(target), _) => Some(target),
+                    _ => None,
+                });
             let made = body.sets.values().flat_map(|set| &set.functions);
-            let mut named: Vec<_> = calls.chain(made.filter_map(|function| function.code)).collect();
+            let mut named: Vec<_> = calls
+                .chain(made.filter_map(|function| function.code))
+                .collect();
             let mentioned = named.len();
             named.extend(body.operands().iter().filter_map(|operand| match *operand {
-                Simple::Symbol(symbol) if let StaticData::Closure(code) = program.symbols[symbol].data => code,
+                Simple::Symbol(symbol)
+                    if let StaticData::Closure(code) = program.symbols[symbol].data =>
+                {
+                    code
+                }
                 _ => None,
             }));
             (mentioned, named)
@@ -53,7 +69,10 @@ pub(super) fn schedule(program: &Program) -> Schedule {
                 stack.extend((!std::mem::replace(&mut seen[callee], true)).then_some((callee, 0)));
                 continue;
             }
-            let below = named[index].1.iter().filter_map(|callee| levels[callee.index()]);
+            let below = named[index]
+                .1
+                .iter()
+                .filter_map(|callee| levels[callee.index()]);
             let level = below.max().map_or(0, |level: usize| level + 1);
             levels[index] = Some(level);
             waves.resize_with(waves.len().max(level + 1), Vec::new);

@@ -14,12 +14,25 @@ use crate::Transformation;
 const ALIAS_ROUNDS: usize = 8;
 
 /// The body, and whether walking it again would find more.
-pub(super) fn finish(shared: &Shared, additions: &mut Additions, mut draft: Draft, is_last: bool) -> (Body, bool) {
-    let threaded = if is_last { 0 } else { thread::thread(shared, additions, &mut draft) };
-    additions.counts.add(Transformation::SpecialisedContinuation, threaded);
+pub(super) fn finish(
+    shared: &Shared,
+    additions: &mut Additions,
+    mut draft: Draft,
+    is_last: bool,
+) -> (Body, bool) {
+    let threaded = if is_last {
+        0
+    } else {
+        thread::thread(shared, additions, &mut draft)
+    };
+    additions
+        .counts
+        .add(Transformation::SpecialisedContinuation, threaded);
     let jumps = Jumps::of(&draft);
     let (aliased, has_news) = alias_parameters(&mut draft, &jumps);
-    additions.counts.add(Transformation::ParameterAlias, aliased);
+    additions
+        .counts
+        .add(Transformation::ParameterAlias, aliased);
     let mut live = required(&draft, &jumps);
     // Threading leaves the dominators stale, and a further round follows it.
     let mut boxes = Vec::new();
@@ -41,7 +54,10 @@ impl Draft {
     }
 
     fn join_parameters(&self) -> impl DoubleEndedIterator<Item = Var> + '_ {
-        let joins = self.order.iter().filter(|&&block| self.blocks[block].is_join);
+        let joins = self
+            .order
+            .iter()
+            .filter(|&&block| self.blocks[block].is_join);
         joins.flat_map(|&block| self.params(block)).copied()
     }
 
@@ -63,16 +79,26 @@ fn alias_parameters(draft: &mut Draft, jumps: &Jumps) -> (usize, bool) {
         let before = count;
         for param in draft.join_parameters() {
             let alias = |var: Var| aliases.get(var.index()).copied().flatten();
-            let resolved = |operand: Simple| std::iter::successors(Some(operand), |next| alias(next.var()?)).last();
-            let inputs = jumps.inputs(draft, param).filter_map(|(_, at)| resolved(draft.operands[at]));
+            let resolved = |operand: Simple| {
+                std::iter::successors(Some(operand), |next| alias(next.var()?)).last()
+            };
+            let inputs = jumps
+                .inputs(draft, param)
+                .filter_map(|(_, at)| resolved(draft.operands[at]));
             let mut inputs = inputs.filter(|&input| input != param.into());
-            let only = inputs.next().filter(|&first| alias(param).is_none() && inputs.all(|other| other == first));
+            let only = inputs
+                .next()
+                .filter(|&first| alias(param).is_none() && inputs.all(|other| other == first));
             if let Some(only) = only {
                 aliases.resize(draft.vars.len(), None);
                 aliases[param.index()] = Some(only);
                 count += 1;
                 has_news |= !matches!(only, Simple::Poison(_))
-                    && only.var().is_none_or(|var| draft.vars[var].prim.is_some_and(|prim| prim.effects() == Effects::Generative));
+                    && only.var().is_none_or(|var| {
+                        draft.vars[var]
+                            .prim
+                            .is_some_and(|prim| prim.effects() == Effects::Generative)
+                    });
             }
         }
         if count == before {
@@ -90,13 +116,25 @@ fn required(draft: &Draft, jumps: &Jumps) -> EntitySet<Var> {
     let mut live = EntitySet::with_capacity(draft.vars.len());
     let mut work: Vec<Simple> = Vec::new();
     for &block in &draft.order {
-        let has_effects = |var: &&Var| draft.vars[**var].prim.is_some_and(|prim| prim.effects() == Effects::Arbitrary);
-        work.extend(draft.bindings(block).iter().filter(has_effects).map(|&var| Simple::Var(var)));
+        let has_effects = |var: &&Var| {
+            draft.vars[**var]
+                .prim
+                .is_some_and(|prim| prim.effects() == Effects::Arbitrary)
+        };
+        work.extend(
+            draft
+                .bindings(block)
+                .iter()
+                .filter(has_effects)
+                .map(|&var| Simple::Var(var)),
+        );
         if !matches!(draft.blocks[block].exit, Exit::Jump(..)) {
             work.extend_from_slice(&draft[draft.blocks[block].operands]);
         }
         while let Some(operand) = work.pop() {
-            let Some(var) = operand.var().filter(|&var| live.insert(var)) else { continue };
+            let Some(var) = operand.var().filter(|&var| live.insert(var)) else {
+                continue;
+            };
             if draft.is_join_parameter(var) {
                 work.extend(jumps.inputs(draft, var).map(|(_, at)| draft.operands[at]));
             } else {

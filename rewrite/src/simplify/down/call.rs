@@ -48,10 +48,18 @@ impl Walker<'_> {
         let (intrinsic, &[a, b]) = (self.shared.intrinsics[function]?, operands) else {
             return None;
         };
-        let number = self.boxed_number(a).filter(|&number| self.boxed_number(b) == Some(number));
-        let kind = number.map(Kind::Naked).or((self.is_integer(a) && self.is_integer(b)).then_some(Kind::Value))?;
+        let number = self
+            .boxed_number(a)
+            .filter(|&number| self.boxed_number(b) == Some(number));
+        let kind = number
+            .map(Kind::Naked)
+            .or((self.is_integer(a) && self.is_integer(b)).then_some(Kind::Value))?;
         let prim = intrinsic.on_numbers(kind)?;
-        let mut args = [a, b].map(|arg| number.map_or(arg, |number| self.primitive(kind, Prim::Unbox(number), &mut [arg])));
+        let mut args = [a, b].map(|arg| {
+            number.map_or(arg, |number| {
+                self.primitive(kind, Prim::Unbox(number), &mut [arg])
+            })
+        });
         let result = self.primitive(Kind::Value, prim, &mut args);
         self.note(Transformation::RefinedPrimitive);
         self.deliver(&[result], site.onward);
@@ -67,14 +75,25 @@ impl Walker<'_> {
         let fits = if callee == Callee::KnownArity {
             let kinds = code.arguments().iter().map(|&param| code.body.vars[param]);
             let returns = site.onward == Onward::Never || code.results == site.results;
-            returns && kinds.eq(arguments.iter().map(|&argument| self.draft.kind_of(argument)))
+            returns
+                && kinds.eq(arguments
+                    .iter()
+                    .map(|&argument| self.draft.kind_of(argument)))
         } else {
             is_curried(code) && arity > 0
         };
         let (own, rest) = fits.then(|| arguments.split_at(arguments.len().min(arity)))?;
-        let own: Operands = own.iter().copied().chain(code.takes_closure.then_some(closure)).collect();
+        let own: Operands = own
+            .iter()
+            .copied()
+            .chain(code.takes_closure.then_some(closure))
+            .collect();
         if arguments.len() < arity {
-            let set = self.shared.partials.get(&(target, arguments.len()))?.clone();
+            let set = self
+                .shared
+                .partials
+                .get(&(target, arguments.len()))?
+                .clone();
             self.note(Transformation::PartialApplication);
             let partial = self.closures(set, &own);
             self.deliver(&[partial], site.onward);
@@ -87,11 +106,23 @@ impl Walker<'_> {
         }
         let returned = self.targets.len();
         self.targets.push(Default::default());
-        self.direct(target, &own, Site { onward: Onward::Alone(returned), results: &[Kind::Value], ..site });
+        self.direct(
+            target,
+            &own,
+            Site {
+                onward: Onward::Alone(returned),
+                results: &[Kind::Value],
+                ..site
+            },
+        );
         let function = self.enter(returned, &[Kind::Value], false);
         self.targets.pop();
         if let Some(function) = function {
-            self.call(callee, rest.iter().chain(&function).copied().collect(), site);
+            self.call(
+                callee,
+                rest.iter().chain(&function).copied().collect(),
+                site,
+            );
         }
         Some(())
     }
@@ -108,7 +139,12 @@ impl Walker<'_> {
                 onward => onward,
             };
             let code = &shared.program.codes[target];
-            let site = Site { onward, results: &code.results, depth: site.depth + 1, ..site };
+            let site = Site {
+                onward,
+                results: &code.results,
+                depth: site.depth + 1,
+                ..site
+            };
             return self.body(&code.body, outline, operands, site);
         }
         // Top-level code runs once, but a function that it hands to another may be the whole program.
@@ -125,8 +161,18 @@ impl Walker<'_> {
         }
     }
 
-    fn should_inline(&self, target: CodeId, outline: &Outline, operands: &[Simple], site: Site) -> bool {
-        if outline.is_recursive || !outline.may_be_copied || site.depth >= DEPTH_LIMIT || target == self.id {
+    fn should_inline(
+        &self,
+        target: CodeId,
+        outline: &Outline,
+        operands: &[Simple],
+        site: Site,
+    ) -> bool {
+        if outline.is_recursive
+            || !outline.may_be_copied
+            || site.depth >= DEPTH_LIMIT
+            || target == self.id
+        {
             return false;
         }
         let mut candidate = Candidate {
@@ -146,6 +192,7 @@ impl Walker<'_> {
             }
             candidate.known_callees += u32::from(savings.is_called && self.code(operand).is_some());
         }
-        candidate.is_free() && (site.depth == 0 || self.room > 0) || outline.size <= self.room && candidate.is_worth_inlining()
+        candidate.is_free() && (site.depth == 0 || self.room > 0)
+            || outline.size <= self.room && candidate.is_worth_inlining()
     }
 }

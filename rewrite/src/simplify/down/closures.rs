@@ -1,6 +1,9 @@
 //! What is known of closures, and the patterns that carry it into specialised code.
 
-use windrow_ir::{ClosureSet, CodeId, EntityRef, FunctionSlot, Kind, Mutability, Prim, Simple, StaticData, ValueSlot};
+use windrow_ir::{
+    ClosureSet, CodeId, EntityRef, FunctionSlot, Kind, Mutability, Prim, Simple, StaticData,
+    ValueSlot,
+};
 
 use super::Walker;
 use crate::Transformation;
@@ -28,7 +31,12 @@ impl Walker<'_> {
     /// The code that an indirect call of this operand would run, or an older version of it.
     pub(super) fn code(&self, closure: Simple) -> Option<CodeId> {
         let code = match (self.made(closure), self.data(closure)) {
-            (Some((set, _, slot)), _) => set.functions.iter().find(|function| function.slot == slot)?.code,
+            (Some((set, _, slot)), _) => {
+                set.functions
+                    .iter()
+                    .find(|function| function.slot == slot)?
+                    .code
+            }
             (_, Some(&StaticData::Closure(code))) => code,
             _ => match self.patterns.get(&closure.var()?)? {
                 Pattern::Closure(code, _) => *code,
@@ -50,8 +58,12 @@ impl Walker<'_> {
 
     fn pattern(&self, operand: Simple, depth: u32) -> Option<Pattern> {
         if let Simple::Symbol(symbol) = operand {
-            let may_hold_code = matches!(self.data(operand)?, StaticData::Closure(Some(_)) | StaticData::Block(_, Mutability::Immutable, _));
-            return (may_hold_code && symbol.index() < self.shared.program.symbols.len()).then_some(Pattern::Static(symbol));
+            let may_hold_code = matches!(
+                self.data(operand)?,
+                StaticData::Closure(Some(_)) | StaticData::Block(_, Mutability::Immutable, _)
+            );
+            return (may_hold_code && symbol.index() < self.shared.program.symbols.len())
+                .then_some(Pattern::Static(symbol));
         }
         let slots = match self.made(operand) {
             Some((set, captured, _)) => self.slot_patterns(set, captured, depth),
@@ -60,7 +72,12 @@ impl Walker<'_> {
         Pattern::closure(self.code(operand), slots)
     }
 
-    fn slot_patterns(&self, set: &ClosureSet, captured: &[Simple], depth: u32) -> Vec<(ValueSlot, Pattern)> {
+    fn slot_patterns(
+        &self,
+        set: &ClosureSet,
+        captured: &[Simple],
+        depth: u32,
+    ) -> Vec<(ValueSlot, Pattern)> {
         let slots = set.values.iter().zip(captured).filter(|_| depth > 0);
         slots
             .filter(|&(&slot, _)| self.shared.interesting.contains(&Holder::Slot(slot)))
@@ -71,16 +88,19 @@ impl Walker<'_> {
     /// The version of some code that knows what is worth knowing of these arguments.
     pub(super) fn specialise(&mut self, generic: CodeId, arguments: &[Simple]) -> CodeId {
         let known = (0..).zip(arguments).filter_map(|(at, &argument)| {
-            let is_interesting = self.shared.interesting.contains(&Holder::Parameter(generic, at));
-            Some((at, self.pattern(argument, PATTERN_DEPTH).filter(|_| is_interesting)?))
+            let is_interesting = self
+                .shared
+                .interesting
+                .contains(&Holder::Parameter(generic, at));
+            Some((
+                at,
+                is_interesting.then(|| self.pattern(argument, PATTERN_DEPTH))??,
+            ))
         });
         self.request(generic, known.collect())
     }
 
     fn request(&mut self, generic: CodeId, mut arguments: Vec<(u32, Pattern)>) -> CodeId {
-        if arguments.is_empty() || initialises_global(&self.shared.program.codes[generic].body) {
-            return generic;
-        }
         // A function learns nothing from its own closure's code.
         let code = &self.shared.program.codes[generic];
         if let Some((at, Pattern::Closure(own, slots))) = arguments.last_mut()
@@ -91,20 +111,35 @@ impl Walker<'_> {
                 arguments.pop();
             }
         }
-        if arguments.is_empty() {
+        if arguments.is_empty() || initialises_global(&code.body) {
             return generic;
         }
-        self.shared.request(self.additions, Specialisation { generic, arguments })
+        self.shared
+            .request(self.additions, Specialisation { generic, arguments })
     }
 
     /// Allocates a set, whose code may know what the set captures.
     pub(super) fn closures(&mut self, mut set: ClosureSet, captured: &[Simple]) -> Simple {
         let slots = self.slot_patterns(&set, captured, PATTERN_DEPTH);
-        for code in set.functions.iter_mut().filter_map(|function| function.code.as_mut()).filter(|_| !slots.is_empty()) {
-            let Some(generic) = self.shared.program.codes.get(*code) else { continue };
+        for code in set
+            .functions
+            .iter_mut()
+            .filter_map(|function| function.code.as_mut())
+            .filter(|_| !slots.is_empty())
+        {
+            let Some(generic) = self.shared.program.codes.get(*code) else {
+                continue;
+            };
             let my_closure = generic.arguments().len() as u32;
-            if self.shared.interesting.contains(&Holder::Parameter(*code, my_closure)) {
-                *code = self.request(*code, vec![(my_closure, Pattern::Closure(None, slots.clone()))]);
+            if self
+                .shared
+                .interesting
+                .contains(&Holder::Parameter(*code, my_closure))
+            {
+                *code = self.request(
+                    *code,
+                    vec![(my_closure, Pattern::Closure(None, slots.clone()))],
+                );
             }
         }
         let set = self.draft.sets.push(set);
@@ -118,10 +153,13 @@ impl Walker<'_> {
             Prim::ProjectFunction(..) | Prim::ProjectValue(..) => args[0],
             _ => return None,
         };
-        if let (Prim::ProjectFunction(_, to), Some((Prim::ProjectFunction(from, _), &[first]))) = (prim, self.draft.definition(closure)) {
+        if let (Prim::ProjectFunction(_, to), Some((Prim::ProjectFunction(from, _), &[first]))) =
+            (prim, self.draft.definition(closure))
+        {
             return Some(self.primitive(kind, Prim::ProjectFunction(from, to), &mut [first]));
         }
-        if let (Prim::ProjectValue(_, slot), Some((set, captured, _))) = (prim, self.made(closure)) {
+        if let (Prim::ProjectValue(_, slot), Some((set, captured, _))) = (prim, self.made(closure))
+        {
             let value = captured[set.values.iter().position(|&other| other == slot)?];
             self.note(Transformation::Folded);
             return Some(value);
@@ -149,6 +187,11 @@ impl Pattern {
             return Some(self.clone());
         };
         let slots = slots.iter().filter(|_| depth > 0);
-        Self::closure(*code, slots.filter_map(|(slot, inner)| Some((*slot, inner.limited(depth - 1)?))).collect())
+        Self::closure(
+            *code,
+            slots
+                .filter_map(|(slot, inner)| Some((*slot, inner.limited(depth - 1)?)))
+                .collect(),
+        )
     }
 }

@@ -73,7 +73,9 @@ impl Walker<'_> {
 
     /// Notes that a variable is this integer in all that the current block dominates.
     pub(super) fn learn(&mut self, var: Var, value: i64) {
-        self.memory.integers.insert(var, (value, self.draft.current()));
+        self.memory
+            .integers
+            .insert(var, (value, self.draft.current()));
         if let Some((prim, args)) = self.draft.definition(var.into())
             && prim.is_eligible_for_cse()
         {
@@ -85,7 +87,9 @@ impl Walker<'_> {
     /// The operand, or the integer that a switch has found it to be.
     pub(super) fn refined(&self, operand: Simple) -> Simple {
         match operand.var().and_then(|var| self.memory.integers.get(&var)) {
-            Some(&(value, block)) if self.draft.dominates(block, self.draft.current()) => Simple::Int(value),
+            Some(&(value, block)) if self.draft.dominates(block, self.draft.current()) => {
+                Simple::Int(value)
+            }
             _ => operand,
         }
     }

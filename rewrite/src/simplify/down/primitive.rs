@@ -11,7 +11,10 @@ use crate::values::{is_stable, plain_fields, static_load};
 
 /// Whether a primitive gives a truth value that a branch can use without computing it.
 fn is_test(prim: Prim) -> bool {
-    matches!(prim, Prim::IsInt | Prim::PhysEqual | Prim::IntTest(..) | Prim::FloatTest(_))
+    matches!(
+        prim,
+        Prim::IsInt | Prim::PhysEqual | Prim::IntTest(..) | Prim::FloatTest(_)
+    )
 }
 
 fn integer(operand: Simple) -> Option<i64> {
@@ -31,13 +34,18 @@ impl Walker<'_> {
     }
 
     pub(super) fn is_boolean(&self, operand: Simple) -> bool {
-        self.draft.definition(operand).is_some_and(|(prim, _)| is_test(prim))
+        self.draft
+            .definition(operand)
+            .is_some_and(|(prim, _)| is_test(prim))
     }
 
     pub(super) fn is_pointer(&self, operand: Simple) -> bool {
         match self.draft.definition(operand) {
             Some((Prim::MakeBlock(tag, _), _)) => plain_fields(tag).is_some(),
-            Some((prim, _)) => matches!(prim, Prim::Box(_) | Prim::MakeClosures(_) | Prim::ProjectFunction(..)),
+            Some((prim, _)) => matches!(
+                prim,
+                Prim::Box(_) | Prim::MakeClosures(_) | Prim::ProjectFunction(..)
+            ),
             None => matches!(operand, Simple::Symbol(_)),
         }
     }
@@ -67,7 +75,9 @@ impl Walker<'_> {
     /// What kind of number an operand is known to be the box of.
     pub(super) fn boxed_number(&self, operand: Simple) -> Option<Number> {
         match (self.draft.definition(operand), self.data(operand)) {
-            (Some((Prim::Box(number), _)), _) | (_, Some(&StaticData::Boxed(number, _))) => Some(number),
+            (Some((Prim::Box(number), _)), _) | (_, Some(&StaticData::Boxed(number, _))) => {
+                Some(number)
+            }
             _ => None,
         }
     }
@@ -85,7 +95,7 @@ impl Walker<'_> {
     pub(super) fn primitive(&mut self, kind: Kind, prim: Prim, args: &mut [Simple]) -> Simple {
         match prim.effects() {
             Effects::Arbitrary => return self.store(kind, prim, args),
-            Effects::Generative => return self.allocate(kind, prim, args),
+            Effects::Generative => return self.emit(kind, prim, args),
             Effects::None => {}
         }
         if args.iter().any(|arg| matches!(arg, Simple::Poison(_))) {
@@ -98,7 +108,10 @@ impl Walker<'_> {
             self.note(Transformation::Folded);
             return result;
         }
-        if let Some(result) = self.project(kind, prim, args).or_else(|| self.reduce(kind, prim, args)) {
+        if let Some(result) = self
+            .project(kind, prim, args)
+            .or_else(|| self.reduce(kind, prim, args))
+        {
             return result;
         }
         if let Some(result) = self.recall(prim, args) {
@@ -106,7 +119,8 @@ impl Walker<'_> {
             return result;
         }
         let result = self.emit(kind, prim, args);
-        if !is_test(prim) {
+        // The collector may replace a forced lazy value by its contents, and so change its tag.
+        if !is_test(prim) && prim != Prim::ObjTag {
             self.remember(prim, args, result);
         }
         result
@@ -116,18 +130,17 @@ impl Walker<'_> {
         let result = self.emit(kind, prim, args);
         self.memory.write();
         match prim {
-            Prim::BlockSet(at, field) => self.remember(Prim::BlockLoad(at, field, Mutability::Mutable), &args[..1], args[1]),
-            Prim::ArraySet(array @ ArrayKind::Of(_)) => self.remember(Prim::ArrayLoad(array), &args[..2], args[2]),
+            Prim::BlockSet(at, field) => self.remember(
+                Prim::BlockLoad(at, field, Mutability::Mutable),
+                &args[..1],
+                args[1],
+            ),
+            Prim::ArraySet(array @ ArrayKind::Of(_)) => {
+                self.remember(Prim::ArrayLoad(array), &args[..2], args[2])
+            }
             _ => return result,
         }
         Simple::UNIT
-    }
-
-    fn allocate(&mut self, kind: Kind, prim: Prim, args: &[Simple]) -> Simple {
-        match (prim, args.first().and_then(|&arg| self.draft.definition(arg))) {
-            (Prim::Box(number), Some((Prim::Unbox(unboxed), &[boxed]))) if number == unboxed && self.boxed_number(boxed).is_some() => boxed,
-            _ => self.emit(kind, prim, args),
-        }
     }
 
     /// The result, where it is a constant or an existing variable.
@@ -141,27 +154,40 @@ impl Walker<'_> {
                 *fields.get(at as usize)?
             }
             (Prim::BlockLoad(..), _, Some(data)) => static_load(data, prim)?,
-            (Prim::Unbox(number), Some((Prim::Box(boxed), contents)), _) if number == boxed => contents[0],
-            (Prim::Unbox(number), _, Some(&StaticData::Boxed(boxed, bits))) if number == boxed => Simple::Naked(number, bits),
-            (Prim::BufferLength(Buffer::Bytes), _, Some(StaticData::String(bytes))) => Simple::Int(bytes.len() as i64),
+            (Prim::Unbox(number), Some((Prim::Box(boxed), contents)), _) if number == boxed => {
+                contents[0]
+            }
+            (Prim::Unbox(number), _, Some(&StaticData::Boxed(boxed, bits))) if number == boxed => {
+                Simple::Naked(number, bits)
+            }
+            (Prim::BufferLength(Buffer::Bytes), _, Some(StaticData::String(bytes))) => {
+                Simple::Int(bytes.len() as i64)
+            }
             (Prim::GetTag | Prim::ObjTag, ..) => Simple::Int(self.header(first)?.0.into()),
             (Prim::ArrayLength, ..) => Simple::Int(self.header(first)?.1 as i64),
             (Prim::IsInt, ..) if self.is_pointer(first) => Simple::boolean(false),
             (Prim::IsInt, ..) if self.is_integer(first) => Simple::boolean(true),
             (Prim::PhysEqual, ..) if first == args[1] => Simple::boolean(true),
             (Prim::IntTest(IntKind::Tagged, test @ (Comparison::Eq | Comparison::Ne), _), ..)
-                if args.iter().any(|&arg| self.is_pointer(arg)) && args.iter().any(|&arg| self.is_integer(arg)) =>
+                if args.iter().any(|&arg| self.is_pointer(arg))
+                    && args.iter().any(|&arg| self.is_integer(arg)) =>
             {
                 Simple::boolean(test == Comparison::Ne)
             }
             (Prim::IntArith(_, op), ..) => match (op, integer(args[1])?) {
-                (IntOp::Add | IntOp::Sub | IntOp::Or | IntOp::Xor, 0) | (IntOp::Mul | IntOp::Div, 1) | (IntOp::And, -1) => first,
+                (IntOp::Add | IntOp::Sub | IntOp::Or | IntOp::Xor, 0)
+                | (IntOp::Mul | IntOp::Div, 1)
+                | (IntOp::And, -1) => first,
                 (IntOp::Mul | IntOp::And, 0) => args[1],
                 _ => return None,
             },
             (Prim::IntShift(..), ..) if args[1] == Simple::Int(0) => first,
             // A tagged integer survives a trip through 64 bits.
-            (Prim::Convert(Kind::Naked(Number::Int64 | Number::Nativeint), Kind::Value), Some((Prim::Convert(Kind::Value, _), original)), _)
+            (
+                Prim::Convert(Kind::Naked(Number::Int64 | Number::Nativeint), Kind::Value),
+                Some((Prim::Convert(Kind::Value, _), original)),
+                _,
+            )
             | (Prim::BitsOfFloat, Some((Prim::FloatOfBits, original)), _)
             | (Prim::FloatOfBits, Some((Prim::BitsOfFloat, original)), _) => original[0],
             _ => return None,
@@ -172,20 +198,27 @@ impl Walker<'_> {
     fn reduce(&mut self, kind: Kind, prim: Prim, args: &[Simple]) -> Option<Simple> {
         let &[a, b] = args else { return None };
         let (prim, mut args) = match (prim, self.draft.definition(a)) {
-            (Prim::PhysEqual, _) if self.is_integer(a) || self.is_integer(b) => {
-                (Prim::IntTest(IntKind::Tagged, Comparison::Eq, Sign::Signed), [a, b])
-            }
-            (Prim::IntArith(_, IntOp::Add | IntOp::Mul | IntOp::And | IntOp::Or | IntOp::Xor), _)
-                if integer(a).is_some() && b.var().is_some() =>
-            {
-                (prim, [b, a])
-            }
-            (Prim::IntArith(int, IntOp::Sub), _) => (Prim::IntArith(int, IntOp::Add), [a, int.constant(integer(b)?.wrapping_neg())]),
-            (Prim::IntArith(int, IntOp::Add), Some((inner, &[x, first]))) if inner == prim => {
-                (prim, [x, int.constant(integer(first)?.wrapping_add(integer(b)?))])
-            }
-            (Prim::IntTest(IntKind::Tagged, test, sign), Some((Prim::IntCompare(int), &[x, y])))
-                if b == Simple::Int(0) && (sign == Sign::Signed || matches!(test, Comparison::Eq | Comparison::Ne)) =>
+            (Prim::PhysEqual, _) if self.is_integer(a) || self.is_integer(b) => (
+                Prim::IntTest(IntKind::Tagged, Comparison::Eq, Sign::Signed),
+                [a, b],
+            ),
+            (
+                Prim::IntArith(_, IntOp::Add | IntOp::Mul | IntOp::And | IntOp::Or | IntOp::Xor),
+                _,
+            ) if integer(a).is_some() && b.var().is_some() => (prim, [b, a]),
+            (Prim::IntArith(int, IntOp::Sub), _) => (
+                Prim::IntArith(int, IntOp::Add),
+                [a, int.constant(integer(b)?.wrapping_neg())],
+            ),
+            (Prim::IntArith(int, IntOp::Add), Some((inner, &[x, first]))) if inner == prim => (
+                prim,
+                [x, int.constant(integer(first)?.wrapping_add(integer(b)?))],
+            ),
+            (
+                Prim::IntTest(IntKind::Tagged, test, sign),
+                Some((Prim::IntCompare(int), &[x, y])),
+            ) if b == Simple::Int(0)
+                && (sign == Sign::Signed || matches!(test, Comparison::Eq | Comparison::Ne)) =>
             {
                 (Prim::IntTest(int, test, Sign::Signed), [x, y])
             }

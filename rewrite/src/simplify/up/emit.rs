@@ -29,13 +29,23 @@ struct Emitter<'a> {
     out: BodyBuilder,
 }
 
-pub(super) fn emit(shared: &Shared, additions: &mut Additions, draft: &Draft, live: &EntitySet<Var>, boxes: &[(Cont, Var)]) -> Body {
+pub(super) fn emit(
+    shared: &Shared,
+    additions: &mut Additions,
+    draft: &Draft,
+    live: &EntitySet<Var>,
+    boxes: &[(Cont, Var)],
+) -> Body {
     let params = draft.params(Body::ENTRY).iter();
     let mut emitter = Emitter {
         moved: EntitySet::new(),
         forwarded: draft.blocks.keys().collect(),
         entries: vec![0; draft.blocks.len()],
-        values: draft.vars.values().map(|variable| Simple::Poison(variable.kind)).collect(),
+        values: draft
+            .vars
+            .values()
+            .map(|variable| Simple::Poison(variable.kind))
+            .collect(),
         conts: vec![None; draft.blocks.len()],
         out: BodyBuilder::new(params.map(|&param| draft.vars[param].kind)),
         shared,
@@ -44,8 +54,13 @@ pub(super) fn emit(shared: &Shared, additions: &mut Additions, draft: &Draft, li
         live,
         boxes,
     };
-    boxes.iter().for_each(|&(_, var)| drop(emitter.moved.insert(var)));
-    draft.locals.values().for_each(|&kind| drop(emitter.out.local(kind)));
+    boxes
+        .iter()
+        .for_each(|&(_, var)| _ = emitter.moved.insert(var));
+    draft
+        .locals
+        .values()
+        .for_each(|&kind| _ = emitter.out.local(kind));
     emitter.forward();
     emitter.conts[0] = Some(Body::ENTRY);
     for &block in &draft.order {
@@ -64,12 +79,16 @@ pub(super) fn emit(shared: &Shared, additions: &mut Additions, draft: &Draft, li
 impl<'a> Emitter<'a> {
     fn params(&self, block: Cont) -> impl Iterator<Item = Var> + use<'a> {
         let (live, is_join) = (self.live, self.draft.blocks[block].is_join);
-        (self.draft.params(block).iter().copied()).filter(move |&param| !is_join || live.contains(param))
+        (self.draft.params(block).iter().copied())
+            .filter(move |&param| !is_join || live.contains(param))
     }
 
     fn boxes(&self, block: Cont) -> impl Iterator<Item = Var> + use<'a> {
         let boxes = &self.boxes[self.boxes.partition_point(|entry| entry.0 < block)..];
-        boxes.iter().take_while(move |entry| entry.0 == block).map(|entry| entry.1)
+        boxes
+            .iter()
+            .take_while(move |entry| entry.0 == block)
+            .map(|entry| entry.1)
     }
 
     fn stays(&self, var: Var) -> bool {
@@ -84,33 +103,54 @@ impl<'a> Emitter<'a> {
             if let Exit::Jump(target, None) = draft.blocks[block].exit
                 && is_later.contains(target)
                 && draft.blocks[block].role == Role::Normal
-                && self.params(block).chain(self.params(target)).chain(self.boxes(block)).next().is_none()
+                && self
+                    .params(block)
+                    .chain(self.params(target))
+                    .chain(self.boxes(block))
+                    .next()
+                    .is_none()
                 && !draft.bindings(block).iter().any(|&var| self.stays(var))
             {
                 self.forwarded[block.index()] = self.forwarded[target.index()];
             }
             is_later.insert(block);
         }
-        for &block in draft.order.iter().filter(|block| self.forwarded[block.index()] == **block) {
-            let mut targets = draft.successors(block).map(|next| self.forwarded[next.index()]);
-            let Some(first) = targets.next() else { continue };
+        for &block in draft
+            .order
+            .iter()
+            .filter(|block| self.forwarded[block.index()] == **block)
+        {
+            let mut targets = draft
+                .successors(block)
+                .map(|next| self.forwarded[next.index()]);
+            let Some(first) = targets.next() else {
+                continue;
+            };
             self.entries[first.index()] += 1;
-            targets.filter(|&next| next != first).for_each(|next| self.entries[next.index()] += 1);
+            targets
+                .filter(|&next| next != first)
+                .for_each(|next| self.entries[next.index()] += 1);
         }
     }
 
     fn target(&mut self, block: Cont) -> Cont {
         let block = self.forwarded[block.index()];
         let kinds = self.params(block).map(|param| self.draft.vars[param].kind);
-        *self.conts[block.index()].get_or_insert_with(|| self.out.declare(self.draft.blocks[block].role, kinds))
+        *self.conts[block.index()]
+            .get_or_insert_with(|| self.out.declare(self.draft.blocks[block].role, kinds))
     }
 
     fn operand(&self, operand: Simple) -> Simple {
-        operand.var().map_or(operand, |var| self.values[var.index()])
+        operand
+            .var()
+            .map_or(operand, |var| self.values[var.index()])
     }
 
     fn operands(&self, run: Run) -> Operands {
-        self.draft[run].iter().map(|&operand| self.operand(operand)).collect()
+        self.draft[run]
+            .iter()
+            .map(|&operand| self.operand(operand))
+            .collect()
     }
 
     fn binding(&mut self, var: Var) {
@@ -120,11 +160,16 @@ impl<'a> Emitter<'a> {
         };
         self.out.locate(variable.location);
         self.values[var.index()] = match prim {
-            Prim::MakeBlock(tag, Mutability::Immutable) if plain_fields(tag).is_some() && args.iter().all(|arg| arg.var().is_none()) => {
+            Prim::MakeBlock(tag, Mutability::Immutable)
+                if plain_fields(tag).is_some() && args.iter().all(|arg| arg.var().is_none()) =>
+            {
                 let data = StaticData::Block(tag, Mutability::Immutable, args.to_vec());
                 self.shared.add_constant(self.additions, data).into()
             }
-            Prim::MakeClosures(set) => self.out.closures(self.draft.sets[set].clone(), &args).into(),
+            Prim::MakeClosures(set) => self
+                .out
+                .closures(self.draft.sets[set].clone(), &args)
+                .into(),
             _ => self.out.bind_as(variable.kind, prim, args).into(),
         };
     }
@@ -159,8 +204,12 @@ impl<'a> Emitter<'a> {
         let draft = self.draft;
         let mut operands = self.operands(draft.blocks[block].operands);
         self.out.locate(draft.blocks[block].location);
-        let mut targets = draft.successors(block).map(|next| self.forwarded[next.index()]);
-        let only = targets.next().filter(|&first| targets.all(|other| other == first));
+        let mut targets = draft
+            .successors(block)
+            .map(|next| self.forwarded[next.index()]);
+        let only = targets
+            .next()
+            .filter(|&first| targets.all(|other| other == first));
         let exit = match (draft.blocks[block].exit, only) {
             (Exit::Switch(..), Some(only)) => {
                 operands.clear();
@@ -168,14 +217,19 @@ impl<'a> Emitter<'a> {
             }
             (Exit::Jump(target, trap), _) => {
                 let mut params = draft.params(target).iter();
-                operands.retain(|_| params.next().is_some_and(|&param| self.live.contains(param)));
+                operands.retain(|_| {
+                    params
+                        .next()
+                        .is_some_and(|&param| self.live.contains(param))
+                });
                 Exit::Jump(self.forwarded[target.index()], trap)
             }
             (exit, _) => exit,
         };
         match exit {
             Exit::Jump(target, None) if self.entries[target.index()] == 1 => {
-                (self.params(target).zip(operands)).for_each(|(param, value)| self.values[param.index()] = value);
+                (self.params(target).zip(operands))
+                    .for_each(|(param, value)| self.values[param.index()] = value);
                 return Some(target);
             }
             Exit::Jump(target, trap) => {
@@ -188,8 +242,12 @@ impl<'a> Emitter<'a> {
             }
             Exit::Switch(cases, default) => {
                 let default = default.map(|default| self.target(default));
-                let cases = draft.cases[cases.range()].iter().map(|case| Case { target: self.target(case.target), ..*case });
-                let cases: SmallVec<[Case; 4]> = cases.filter(|case| Some(case.target) != default).collect();
+                let cases = draft.cases[cases.range()].iter().map(|case| Case {
+                    target: self.target(case.target),
+                    ..*case
+                });
+                let cases: SmallVec<[Case; 4]> =
+                    cases.filter(|case| Some(case.target) != default).collect();
                 self.out.switch(operands[0], cases, default);
             }
             Exit::Call(callee, Destination::Cont(target)) => {

@@ -8,12 +8,20 @@ use crate::simplify::draft::{Draft, Exit, Jumps, Variable};
 use crate::simplify::shared::{Additions, Shared};
 
 /// Adds to `marked` all that the sorted edges lead to from it, within `allowed`.
-fn spread(marked: &mut Vec<Var>, edges: &[(Var, Var)], allowed: impl Fn(Var) -> bool) -> EntitySet<Var> {
+fn spread(
+    marked: &mut Vec<Var>,
+    edges: &[(Var, Var)],
+    allowed: impl Fn(Var) -> bool,
+) -> EntitySet<Var> {
     let mut reached = EntitySet::new();
     while let Some(var) = marked.pop() {
         if allowed(var) && reached.insert(var) {
             let from = &edges[edges.partition_point(|edge| edge.0 < var)..];
-            marked.extend(from.iter().take_while(|edge| edge.0 == var).map(|edge| edge.1));
+            marked.extend(
+                from.iter()
+                    .take_while(|edge| edge.0 == var)
+                    .map(|edge| edge.1),
+            );
         }
     }
     reached
@@ -21,14 +29,24 @@ fn spread(marked: &mut Vec<Var>, edges: &[(Var, Var)], allowed: impl Fn(Var) -> 
 
 /// Unboxes each parameter that is read as a number, is sometimes given a new box, and is always
 /// given something known to be such a box. Gives their number.
-pub(super) fn unbox(shared: &Shared, additions: &Additions, draft: &mut Draft, jumps: &Jumps, live: &EntitySet<Var>) -> usize {
+pub(super) fn unbox(
+    shared: &Shared,
+    additions: &Additions,
+    draft: &mut Draft,
+    jumps: &Jumps,
+    live: &EntitySet<Var>,
+) -> usize {
     // A value that has been unboxed has shown what it is.
     let mut unboxings = HashMap::<Var, Vec<(Var, Number)>>::new();
     let mut compared = Vec::new();
     for &var in draft.order.iter().flat_map(|&block| draft.bindings(block)) {
         match draft.definition(var.into()) {
-            Some((Prim::Unbox(number), &[Simple::Var(boxed)])) => unboxings.entry(boxed).or_default().push((var, number)),
-            Some((Prim::PhysEqual, args)) => compared.extend(args.iter().filter_map(|arg| arg.var())),
+            Some((Prim::Unbox(number), &[Simple::Var(boxed)])) => {
+                unboxings.entry(boxed).or_default().push((var, number))
+            }
+            Some((Prim::PhysEqual, args)) => {
+                compared.extend(args.iter().filter_map(|arg| arg.var()))
+            }
             _ => {}
         }
     }
@@ -39,17 +57,33 @@ pub(super) fn unbox(shared: &Shared, additions: &Additions, draft: &mut Draft, j
     // Guess each parameter's kind from its readers, then withdraw the guesses that an input refutes.
     let mut guesses = SecondaryMap::<Var, Option<Number>>::new();
     let mut work: Vec<(Var, Number)> = (draft.join_parameters())
-        .filter_map(|param| Some((param, unboxings.get(&param)?.iter().find(|read| live.contains(read.0))?.1)))
+        .filter_map(|param| {
+            Some((
+                param,
+                unboxings
+                    .get(&param)?
+                    .iter()
+                    .find(|read| live.contains(read.0))?
+                    .1,
+            ))
+        })
         .collect();
     let mut guessed = Vec::new();
     while let Some((param, number)) = work.pop() {
         if draft.is_join_parameter(param) && guesses[param].is_none() {
             guesses[param] = Some(number);
             guessed.push((param, number));
-            work.extend(jumps.inputs(draft, param).filter_map(|(_, at)| Some((draft.operands[at].var()?, number))));
+            work.extend(
+                jumps
+                    .inputs(draft, param)
+                    .filter_map(|(_, at)| Some((draft.operands[at].var()?, number))),
+            );
         }
     }
-    let contents = |draft: &Draft, input: Simple, number: Number, from: Cont| match (input, draft.definition(input)) {
+    let contents = |draft: &Draft, input: Simple, number: Number, from: Cont| match (
+        input,
+        draft.definition(input),
+    ) {
         (_, Some((Prim::Box(boxed), contents))) => (boxed == number).then(|| contents[0]),
         (Simple::Poison(_), _) => Some(Simple::Poison(Kind::Naked(number))),
         (Simple::Symbol(symbol), _) => match *shared.data(additions, symbol) {
@@ -57,8 +91,17 @@ pub(super) fn unbox(shared: &Shared, additions: &Additions, draft: &mut Draft, j
             _ => None,
         },
         _ => {
-            let is_before = |read: &&(Var, Number)| read.1 == number && draft.dominates(draft.vars[read.0].home, from);
-            Some(unboxings.get(&input.var()?)?.iter().find(is_before)?.0.into())
+            let is_before = |read: &&(Var, Number)| {
+                read.1 == number && draft.dominates(draft.vars[read.0].home, from)
+            };
+            Some(
+                unboxings
+                    .get(&input.var()?)?
+                    .iter()
+                    .find(is_before)?
+                    .0
+                    .into(),
+            )
         }
     };
     let (mut refuted, mut fresh) = (compared, Vec::new());
@@ -85,7 +128,11 @@ pub(super) fn unbox(shared: &Shared, additions: &Additions, draft: &mut Draft, j
     let fresh = spread(&mut fresh, &forward, |var| !refuted.contains(var));
     let mut backward: Vec<_> = relied_on.iter().map(|&(var, param)| (param, var)).collect();
     backward.sort_unstable();
-    let chosen = spread(&mut fresh.keys().filter(|&var| fresh.contains(var)).collect(), &backward, |_| true);
+    let chosen = spread(
+        &mut fresh.keys().filter(|&var| fresh.contains(var)).collect(),
+        &backward,
+        |_| true,
+    );
     guessed.retain(|&(param, _)| chosen.contains(param));
 
     // The parameter keeps its id and changes its kind. Its other users get a box made from it.
@@ -93,20 +140,38 @@ pub(super) fn unbox(shared: &Shared, additions: &Additions, draft: &mut Draft, j
     for &(param, number) in &guessed {
         for (from, at) in jumps.inputs(draft, param) {
             let input = draft.operands[at];
-            let is_unboxed = input.var().is_some_and(|var| chosen.contains(var) && guesses[var] == Some(number));
-            inputs.push((at, if is_unboxed { input } else { contents(draft, input, number, from).unwrap_or(input) }));
+            let is_unboxed = input
+                .var()
+                .is_some_and(|var| chosen.contains(var) && guesses[var] == Some(number));
+            inputs.push((
+                at,
+                if is_unboxed {
+                    input
+                } else {
+                    contents(draft, input, number, from).unwrap_or(input)
+                },
+            ));
         }
     }
     let (mut boxes, mut reads) = (HashMap::new(), HashMap::new());
     for &(param, number) in &guessed {
-        let variable = Variable { prim: Some(Prim::Box(number)), ..draft.vars[param] };
+        let variable = Variable {
+            prim: Some(Prim::Box(number)),
+            ..draft.vars[param]
+        };
         boxes.insert(param, draft.vars.push(variable));
         draft.vars[param].kind = Kind::Naked(number);
-        let same = unboxings.get(&param).into_iter().flatten().filter(|read| read.1 == number);
+        let same = unboxings
+            .get(&param)
+            .into_iter()
+            .flatten()
+            .filter(|read| read.1 == number);
         reads.extend(same.map(|read| (read.0, param)));
     }
     draft.substitute(|var| boxes.get(&var).map(|&boxed| boxed.into()));
-    inputs.into_iter().for_each(|(at, input)| draft.operands[at] = input);
+    inputs
+        .into_iter()
+        .for_each(|(at, input)| draft.operands[at] = input);
     draft.substitute(|var| reads.get(&var).map(|&param| param.into()));
     for &(param, _) in &guessed {
         draft.vars[boxes[&param]].args = draft.pool(&[param.into()]);
@@ -117,31 +182,48 @@ pub(super) fn unbox(shared: &Shared, additions: &Additions, draft: &mut Draft, j
 /// The block at whose start to make each box that does not stay where it is, sorted. That is the
 /// lowest one above all its users, but in no loop that its contents are outside of.
 pub(super) fn sink(draft: &Draft, live: &EntitySet<Var>) -> Vec<(Cont, Var)> {
-    let is_box = |var: Var| matches!(draft.vars[var].prim, Some(Prim::Box(_))) && live.contains(var);
+    let is_box =
+        |var: Var| matches!(draft.vars[var].prim, Some(Prim::Box(_))) && live.contains(var);
     let boxes: Vec<Var> = draft.vars.keys().filter(|&var| is_box(var)).collect();
     if boxes.is_empty() {
         return Vec::new();
     }
     let mut places = SecondaryMap::<Var, Option<Cont>>::new();
     for &block in &draft.order {
-        let bindings = draft.bindings(block).iter().filter(|&&var| live.contains(var));
-        let arguments = draft[draft.blocks[block].operands].iter().enumerate().filter(|&(at, _)| match draft.blocks[block].exit {
-            Exit::Jump(target, _) => live.contains(draft.params(target)[at]),
-            _ => true,
-        });
-        let operands = bindings.flat_map(|&var| &draft[draft.vars[var].args]).chain(arguments.map(|entry| entry.1));
-        for var in operands.filter_map(|operand| operand.var()).filter(|&var| is_box(var)) {
-            places[var] = Some(places[var].map_or(block, |other| draft.common_dominator(other, block)));
+        let bindings = draft
+            .bindings(block)
+            .iter()
+            .filter(|&&var| live.contains(var));
+        let arguments = draft[draft.blocks[block].operands]
+            .iter()
+            .enumerate()
+            .filter(|&(at, _)| match draft.blocks[block].exit {
+                Exit::Jump(target, _) => live.contains(draft.params(target)[at]),
+                _ => true,
+            });
+        let operands = bindings
+            .flat_map(|&var| &draft[draft.vars[var].args])
+            .chain(arguments.map(|entry| entry.1));
+        for var in operands
+            .filter_map(|operand| operand.var())
+            .filter(|&var| is_box(var))
+        {
+            places[var] =
+                Some(places[var].map_or(block, |other| draft.common_dominator(other, block)));
         }
     }
     let loops = Loops::new(&draft.order, |block| draft.successors(block));
     let mut moved = Vec::new();
     for var in boxes {
         let home = draft.vars[var].home;
-        let place = places[var].zip(loops.as_ref()).map_or(home, |(place, loops)| {
-            let entered = loops.around(place).take_while(|&header| !draft.dominates(header, home));
-            entered.last().map_or(place, |header| draft.parent(header))
-        });
+        let place = places[var]
+            .zip(loops.as_ref())
+            .map_or(home, |(place, loops)| {
+                let entered = loops
+                    .around(place)
+                    .take_while(|&header| !draft.dominates(header, home));
+                entered.last().map_or(place, |header| draft.parent(header))
+            });
         // The box of a parameter is among no block's bindings.
         if place != home || draft.bindings(home).binary_search(&var).is_err() {
             moved.push((place, var));

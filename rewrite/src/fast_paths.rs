@@ -1,0 +1,82 @@
+//! Does the usual case of some of the runtime's functions inline, and calls them for the rest.
+
+use rayon::prelude::*;
+use windrow_ir::{
+    Body, BodyBuilder, Callee, Destination, Kind, Prim, Program, Role, Simple, Terminator,
+};
+
+use crate::copy::{Copier, deliver};
+use crate::intrinsic::{Intrinsics, intrinsics};
+use crate::{Counts, Transformation};
+
+/// Compares integers without calling C.
+pub fn add_fast_paths(program: &mut Program) -> Counts {
+    let intrinsics = intrinsics(program);
+    let codes = program.codes.values_mut().into_slice().par_iter_mut();
+    let mut counts = Counts::default();
+    let added = codes.map(|code| expand(&intrinsics, &mut code.body)).sum();
+    counts.add(Transformation::FastPath, added);
+    counts
+}
+
+fn expand(intrinsics: &Intrinsics, body: &mut Body) -> usize {
+    let intrinsic = |terminator| match terminator {
+        Terminator::Call(Callee::C(function), destination) => {
+            Some((intrinsics[function]?, destination))
+        }
+        _ => None,
+    };
+    if !body
+        .conts
+        .values()
+        .any(|cont| intrinsic(cont.terminator).is_some())
+    {
+        return 0;
+    }
+    let (mut copier, mut out) = Copier::whole(body);
+    let mut added = 0;
+    for cont in body.reverse_postorder() {
+        let continuation = &body.conts[cont];
+        copier.start(&mut out, cont);
+        for binding in &body[continuation.bindings] {
+            copier.binding(&mut out, binding);
+        }
+        if let Some((intrinsic, destination)) = intrinsic(continuation.terminator) {
+            let operands = copier.operands(&body[continuation.operands]);
+            let destination = copier.destination(&mut out, destination);
+            out.locate(continuation.location);
+            if let Some(prim) = intrinsic.on_numbers(Kind::Value)
+                && !operands
+                    .iter()
+                    .any(|operand| matches!(operand, Simple::Symbol(_)))
+            {
+                compare_integers(&mut out, prim, &operands, destination);
+                added += 1;
+            }
+        }
+        copier.terminator(&mut out, cont);
+    }
+    *body = copier.finish(out);
+    added
+}
+
+/// Leaves the builder in the continuation for other values.
+fn compare_integers(
+    out: &mut BodyBuilder,
+    prim: Prim,
+    operands: &[Simple],
+    destination: Destination,
+) {
+    let otherwise = out.declare(Role::Normal, []);
+    for &operand in operands {
+        let (is_int, next) = (
+            out.bind(Prim::IsInt, &[operand]),
+            out.declare(Role::Normal, []),
+        );
+        out.branch(is_int.into(), next, otherwise);
+        out.start(next);
+    }
+    let result = out.bind(prim, operands);
+    deliver(out, &[result.into()], destination);
+    out.start(otherwise);
+}
