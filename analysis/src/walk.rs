@@ -67,10 +67,9 @@ impl Accumulator {
     fn closure(&mut self, closure: Node, code: Option<CodeId>, parts: Node) {
         let code = code.map(CodeId::as_u32);
         self.define(closure, Definition::Closure { code, parts });
-        match code {
-            Some(code) => self.closures.push((closure, code)),
-            None => self.exists(closure),
-        }
+        self.closures.extend(code.map(|code| (closure, code)));
+        // It may have no code, or code that takes nothing and so has no witness.
+        self.exists(closure);
     }
 
     fn exists(&mut self, node: Node) {

@@ -1,7 +1,7 @@
 //! Describes where boxed numbers are made, passed and held.
 
 use rayon::prelude::*;
-use windrow_ir::{Callee, CodeId, Destination, EntityRef, Kind, Prim, Program, Role, Terminator};
+use windrow_ir::{Callee, CodeId, Destination, EntityRef, Kind, Prim, Program, Role, Simple, Span, Terminator};
 use windrow_rules::{Description, Node, Reading};
 
 use crate::{Analysis, Builtin};
@@ -51,10 +51,10 @@ fn code(
             out.number_parameters.push((node, function.code()));
         }
     }
-    let boxes = |operands| {
+    let boxes = |operands: Span<Simple>| {
         let vars = body[operands]
             .iter()
-            .filter_map(|operand: &windrow_ir::Simple| operand.var());
+            .filter_map(|operand| operand.var());
         let boxed = vars.filter(|&var| body.vars[var] == Kind::Value);
         boxed
             .map(|var| nodes.var(id, var))

@@ -60,6 +60,8 @@ impl<'a> Rebuilder<'a> {
             return value;
         }
         let new = match binding.prim {
+            // The closure may have become static, and lost its slot.
+            Prim::ProjectFunction(from, to) if from == to => return self.value(args[0]),
             Prim::MakeBlock(..) | Prim::MakeClosures(_)
                 if let Representation::Fields(unboxed) = self.decisions.representation(node) =>
             {
