@@ -8,6 +8,11 @@ use windrow_ir::{
 
 pub(crate) type Operands = SmallVec<[Simple; 8]>;
 
+/// What a copy of a body costs, for budgets.
+pub(crate) fn rough_size(body: &Body) -> usize {
+    body.bindings().len() + body.conts.len()
+}
+
 pub(crate) struct Copier<'a> {
     pub(crate) old: &'a Body,
     vars: Vec<Simple>,

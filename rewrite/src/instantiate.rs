@@ -7,7 +7,7 @@ use windrow_ir::{
     Simple, Terminator, Var,
 };
 
-use crate::copy::Copier;
+use crate::copy::{Copier, rough_size};
 use crate::loops::Loops;
 use crate::mentions::{Mention, body_mentions};
 use crate::values::{Known, Object, SetCounts, Values, initialises_global};
@@ -19,13 +19,13 @@ const DEPTH_LIMIT: u32 = 6;
 /// The copies may add this many bindings and continuations, and a tenth of the program's.
 const BASE_BUDGET: usize = 30_000;
 
-fn size(body: &Body) -> usize {
-    body.bindings().len() + body.conts.len()
-}
-
 /// Gives each top-level application of a known functor its own code, within a budget.
 pub fn instantiate(program: &mut Program) -> Counts {
-    let whole: usize = program.codes.values().map(|code| size(&code.body)).sum();
+    let whole: usize = program
+        .codes
+        .values()
+        .map(|code| rough_size(&code.body))
+        .sum();
     let sets = SetCounts::new(program);
     let mut expander = Expander {
         is_lexical: is_lexical(program),
@@ -216,7 +216,7 @@ impl Expander<'_> {
         let (mut family, mut total, mut next) = (vec![functor], 0, 0);
         while let Some(&code) = family.get(next) {
             let body = &self.program.codes[code].body;
-            (total, next) = (total + size(body), next + 1);
+            (total, next) = (total + rough_size(body), next + 1);
             if total > self.budget || initialises_global(body) {
                 return None;
             }

@@ -20,6 +20,7 @@ use windrow_ir::{Body, Code, CodeId, EntityRef, Program, Static, StaticData, Sym
 
 use self::outline::Outline;
 use self::shared::{Additions, Pattern, Shared, Specialisation};
+use crate::copy::rough_size;
 use crate::intrinsic::intrinsics;
 use crate::mentions::{Mention, body_mentions, data_mentions};
 use crate::{Counts, Transformation, prune};
@@ -31,10 +32,7 @@ const ROUNDS: usize = 4;
 pub fn simplify(program: &mut Program) -> Counts {
     let partials = partial::prepare(program);
     let schedule = schedule::schedule(program);
-    let size = program
-        .codes
-        .values()
-        .map(|code| code.body.bindings().len() + code.body.conts.len());
+    let size = program.codes.values().map(|code| rough_size(&code.body));
     let mut simplifier = Simplifier {
         budget: cost::specialisation_budget(size.sum()),
         shared: Shared {
@@ -191,14 +189,18 @@ impl Simplifier<'_> {
         }
         let program = &mut *self.shared.program;
         let generic: &Code = &program.codes[request.generic];
-        let size = generic.body.bindings().len() + generic.body.conts.len();
+        let size = rough_size(&generic.body);
         let mut code = request.generic;
-        if size <= self.budget.min(cost::SPECIALISATION_LIMIT as usize)
-            && !self.versions.contains(&code)
-        {
+        if size <= self.budget.min(cost::SPECIALISATION_LIMIT) && !self.versions.contains(&code) {
             self.budget -= size;
             self.counts.note(Transformation::Specialised);
-            code = program.codes.push(generic.clone());
+            // Its closure runs other code, unless that closure is all that this version assumes.
+            let is_entry = request.arguments[0].0 as usize == generic.arguments().len();
+            code = program.codes.push(Code {
+                takes_closure: is_entry,
+                is_tupled: generic.is_tupled && is_entry,
+                ..generic.clone()
+            });
             self.versions.insert(code);
             self.shared.outlines.push(None);
             requested.push((code, request.arguments.clone()));

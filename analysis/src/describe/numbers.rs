@@ -1,7 +1,9 @@
 //! Describes where boxed numbers are made, passed and held.
 
 use rayon::prelude::*;
-use windrow_ir::{Callee, CodeId, Destination, EntityRef, Kind, Prim, Program, Role, Simple, Span, Terminator};
+use windrow_ir::{
+    Callee, CodeId, Destination, EntityRef, Kind, Prim, Program, Role, Simple, Span, Terminator,
+};
 use windrow_rules::{Description, Node, Reading};
 
 use crate::{Analysis, Builtin};
@@ -52,9 +54,7 @@ fn code(
         }
     }
     let boxes = |operands: Span<Simple>| {
-        let vars = body[operands]
-            .iter()
-            .filter_map(|operand| operand.var());
+        let vars = body[operands].iter().filter_map(|operand| operand.var());
         let boxed = vars.filter(|&var| body.vars[var] == Kind::Value);
         boxed
             .map(|var| nodes.var(id, var))

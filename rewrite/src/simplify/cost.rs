@@ -11,8 +11,8 @@ const SMALL_IN_LOOP: u32 = 36;
 const KNOWN_CALLEE: u32 = 40;
 /// The most that all known arguments are worth.
 const SAVINGS_LIMIT: u32 = 80;
-/// The largest function that is copied for known arguments.
-pub(super) const SPECIALISATION_LIMIT: u32 = 400;
+/// The most code that is copied for one known argument.
+pub(super) const SPECIALISATION_LIMIT: usize = 700;
 
 pub(super) fn primitive(prim: Prim, arguments: usize) -> u32 {
     match prim {
@@ -56,7 +56,8 @@ pub(super) struct Candidate {
     pub(super) operands: usize,
     pub(super) heat: Heat,
     pub(super) is_only_call: bool,
-    pub(super) has_loops: bool,
+    /// Whether it loops or calls, so that one more call hardly matters.
+    pub(super) is_slow: bool,
     /// The operations that known arguments would remove.
     pub(super) removed: u32,
     pub(super) known_callees: u32,
@@ -72,7 +73,7 @@ impl Candidate {
         let small = match self.heat {
             Heat::Cold => return false,
             _ if self.is_only_call => return self.size <= ONLY_CALLER_LIMIT,
-            _ if self.has_loops => SMALL,
+            _ if self.is_slow => SMALL,
             Heat::Ordinary => SMALL,
             Heat::Loop => SMALL_IN_LOOP,
         };

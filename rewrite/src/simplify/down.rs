@@ -157,6 +157,16 @@ pub(super) fn walk<'a>(
     for (at, pattern) in known {
         arguments[*at as usize] = walker.assume(arguments[*at as usize], pattern);
     }
+    if let Some(&Simple::Var(my_closure)) = arguments
+        .last()
+        .filter(|_| shared.program.codes[id].takes_closure)
+        && let Pattern::Closure(code, _) = walker
+            .patterns
+            .entry(my_closure)
+            .or_insert(Pattern::Closure(None, Vec::new()))
+    {
+        *code = Some(id);
+    }
     if outline.has_self_tail_call {
         walker.targets.push(Target::default());
         walker.jump(0, &arguments, None);

@@ -8,6 +8,9 @@ use windrow_ir::{
     ValueSlot,
 };
 
+use super::cost::SPECIALISATION_LIMIT;
+use crate::copy::rough_size;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Holder {
     /// Not a holder: the calls themselves.
@@ -16,24 +19,58 @@ pub(super) enum Holder {
     Slot(ValueSlot),
 }
 
-/// The holders whose value is called, or leads to what is.
+/// A function passes what one holder has to another.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Flow {
+    from: Holder,
+    to: Holder,
+    within: CodeId,
+}
+
+/// The holders whose value leads to a call, by way of little enough code to copy it all.
 pub(super) fn interesting(program: &Program) -> HashSet<Holder> {
     let codes = program.codes.values().as_slice().par_iter().enumerate();
-    let mut edges: Vec<_> = codes
+    let mut flows: Vec<_> = codes
         .flat_map_iter(|(index, code)| flows(program, CodeId::new(index), code))
         .collect();
-    edges.par_sort_unstable();
-    let (mut found, mut work) = (HashSet::new(), vec![Holder::Callee]);
+    flows.par_sort_unstable_by_key(|flow| (flow.to, flow.from, flow.within));
+    flows.dedup();
+    let (mut found, mut work, mut useful) = (HashSet::new(), vec![Holder::Callee], Vec::new());
     while let Some(to) = work.pop() {
-        let from = edges[edges.partition_point(|edge| edge.0 < to)..].iter();
-        let from = from.take_while(|edge| edge.0 == to).map(|edge| edge.1);
-        work.extend(from.filter(|&holder| found.insert(holder)));
+        let into = flows[flows.partition_point(|flow| flow.to < to)..].iter();
+        for flow in into.take_while(|flow| flow.to == to) {
+            useful.push(*flow);
+            work.extend(found.insert(flow.from).then_some(flow.from));
+        }
     }
+    useful.sort_unstable();
+    found.retain(|&holder| is_affordable(program, &useful, holder));
     found
 }
 
-/// `(to, from)` for each way that a function passes on what it was given.
-fn flows(program: &Program, id: CodeId, code: &Code) -> Vec<(Holder, Holder)> {
+fn is_affordable(program: &Program, flows: &[Flow], holder: Holder) -> bool {
+    let (mut holders, mut codes, mut size, mut next) = (vec![holder], Vec::new(), 0, 0);
+    while let Some(&from) = holders.get(next) {
+        next += 1;
+        let onward = flows[flows.partition_point(|flow| flow.from < from)..].iter();
+        for flow in onward.take_while(|flow| flow.from == from) {
+            if !codes.contains(&flow.within) {
+                codes.push(flow.within);
+                size += rough_size(&program.codes[flow.within].body);
+            }
+            if size > SPECIALISATION_LIMIT {
+                return false;
+            }
+            if !holders.contains(&flow.to) {
+                holders.push(flow.to);
+            }
+        }
+    }
+    true
+}
+
+/// Each way that a function passes on what it was given.
+fn flows(program: &Program, id: CodeId, code: &Code) -> Vec<Flow> {
     let body = &code.body;
     let mut holders = vec![None; body.vars.len()];
     (0..)
@@ -41,7 +78,13 @@ fn flows(program: &Program, id: CodeId, code: &Code) -> Vec<(Holder, Holder)> {
         .for_each(|(at, param)| holders[param.index()] = Some(Holder::Parameter(id, at)));
     let holder = |holders: &[Option<Holder>], operand: Simple| holders[operand.var()?.index()];
     let mut flows = Vec::new();
-    let mut flow = |to, from: Option<Holder>| flows.extend(from.map(|from| (to, from)));
+    let mut flow = |to, from: Option<Holder>| {
+        flows.extend(from.map(|from| Flow {
+            from,
+            to,
+            within: id,
+        }))
+    };
     for binding in body.bindings() {
         let args = &body[binding.args];
         holders[binding.var.index()] = match binding.prim {

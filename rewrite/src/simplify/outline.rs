@@ -38,6 +38,8 @@ pub(super) struct Outline {
     pub(super) places: Vec<Place>,
     pub(super) size: u32,
     pub(super) savings: Vec<Savings>,
+    /// Whether it makes a call other than on the way to an exception, or last of all.
+    pub(super) calls: bool,
     pub(super) is_recursive: bool,
     pub(super) has_self_tail_call: bool,
     pub(super) may_be_copied: bool,
@@ -54,6 +56,7 @@ impl Outline {
             places: vec![Place::default(); body.conts.len()],
             size: 0,
             savings: vec![Savings::default(); body.params().len()],
+            calls: false,
             is_recursive: false,
             has_self_tail_call: false,
             may_be_copied: !initialises_global(body),
@@ -77,6 +80,10 @@ impl Outline {
             );
             outline.places[cont.index()].is_cold =
                 continuation.role == Role::Cold || leads_to_cold && !returns;
+            outline.calls |= matches!(
+                continuation.terminator,
+                Terminator::Call(_, Destination::Cont(_))
+            ) && !outline.places[cont.index()].is_cold;
             has_handlers |= continuation.role == Role::Handler;
             if let Terminator::Call(Callee::Direct(target), destination) = continuation.terminator
                 && target == id
@@ -129,7 +136,7 @@ impl Outline {
                         saving.if_allocation += 2;
                         saving.if_constant += 1;
                     }
-                    prim if prim.effects() == Effects::None => saving.if_constant += 2,
+                    prim if prim.effects() == Effects::None => saving.if_constant += 1,
                     _ => {}
                 }
             }

@@ -180,7 +180,7 @@ impl Walker<'_> {
             operands: operands.len(),
             heat: site.heat,
             is_only_call: site.depth == 0 && self.shared.mentions[target] == 1,
-            has_loops: outline.loops.exist(),
+            is_slow: outline.loops.exist() || outline.calls,
             removed: 0,
             known_callees: 0,
         };
