@@ -6,6 +6,7 @@
 mod error;
 mod input;
 mod pipeline;
+pub mod toolchain;
 
 pub use error::{Cause, Error};
 pub use input::{Input, load};

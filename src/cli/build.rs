@@ -1,10 +1,12 @@
 //! `windrow build`.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use windrow::bytecode::Detail;
-use windrow::{Observer, Stage, ir};
+use windrow::toolchain::{LinkOptions, RuntimeVariant, Toolchain};
+use windrow::{Input, Observer, Stage, codegen, ir};
 
 use super::opt::Passes;
 use super::{Failure, Stages, output};
@@ -14,33 +16,126 @@ pub(super) struct Build {
     /// A bytecode executable or a .wir file
     input: PathBuf,
     /// The executable, or the file for --emit
-    #[arg(short, long, value_name = "FILE", required_unless_present = "emit")]
+    #[arg(
+        short,
+        long,
+        value_name = "FILE",
+        required_unless_present = "emit",
+        required_if_eq("emit", "obj")
+    )]
     output: Option<PathBuf>,
     /// Stop before linking, and write this
     #[arg(long, value_enum)]
-    emit: Emit,
+    emit: Option<Emit>,
+    /// Keep what ocamlc -g recorded: function names for gdb and perf, and positions for backtraces
+    #[arg(short = 'g', long)]
+    debug_info: bool,
+    #[command(flatten)]
+    linking: Linking,
     #[command(flatten)]
     passes: Passes,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Args)]
+#[command(next_help_heading = "Linking")]
+struct Linking {
+    /// The OCaml whose runtime to use; it must be the version that made the input
+    #[arg(long, value_name = "PATH", default_value = "ocamlopt")]
+    ocamlopt: PathBuf,
+    /// Look here first for stub libraries and C libraries
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Pass this to the linker, such as -lgmp or stubs.o
+    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
+    cclib: Vec<OsString>,
+    /// The build of OCaml's runtime
+    #[arg(long, value_enum, value_name = "VARIANT", default_value_t)]
+    runtime_variant: RuntimeVariant,
+    /// Leave out function names and unwind tables
+    #[arg(short, long)]
+    strip: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Emit {
     /// The optimised program, as .wir
     Ir,
+    /// Each function's control-flow graph
+    Cfg,
+    /// Each function's machine code, as text
+    Asm,
+    /// The ELF object file
+    Obj,
 }
 
 impl Build {
     pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
-        self.output
+        let destination = self.output.as_deref();
+        destination
             .iter()
             .try_for_each(|path| output::keep_input(&self.input, path))?;
         stages.stage(Stage::Read);
-        let mut input = windrow::load(&self.input, Detail::Bare)?;
-        self.passes.run(input.program_mut(), stages)?;
-        stages.stage(Stage::Emit);
-        let bytes = match self.emit {
-            Emit::Ir => ir::print(input.program()).into_bytes(),
+        let is_for_reading = matches!(self.emit, Some(Emit::Ir | Emit::Cfg | Emit::Asm));
+        let detail = if self.debug_info || is_for_reading {
+            Detail::Source
+        } else {
+            Detail::Bare
         };
-        output::write(self.output.as_deref(), &bytes)
+        let mut input = windrow::load(&self.input, detail)?;
+        if self.emit == Some(Emit::Ir) {
+            self.passes.run(input.program_mut(), stages)?;
+            stages.stage(Stage::Emit);
+            return output::write(destination, ir::print(input.program()).as_bytes());
+        }
+
+        let toolchain = Toolchain::find(&self.linking.ocamlopt, &input)?;
+        self.passes.run(input.program_mut(), stages)?;
+        self.warn(&toolchain, &input);
+        stages.stage(Stage::Emit);
+        let (program, runtime) = (input.program(), toolchain.runtime());
+        let options = codegen::Options {
+            backtraces: self.debug_info,
+            symbols: !self.linking.strip,
+        };
+        let bytes = match self.emit {
+            Some(Emit::Cfg) => codegen::cfg_text(program, runtime, &options)?.into_bytes(),
+            Some(Emit::Asm) => codegen::asm_text(program, runtime, &options)?.into_bytes(),
+            _ => codegen::compile(program, runtime, &options)?,
+        };
+        match (self.emit, destination) {
+            (None, Some(path)) => {
+                stages.stage(Stage::Link);
+                output::write_executable(
+                    path,
+                    &toolchain.link(&bytes, &input, &self.link_options())?,
+                )
+            }
+            _ => output::write(destination, &bytes),
+        }
+    }
+
+    fn warn(&self, toolchain: &Toolchain, input: &Input) {
+        let file = self.input.display();
+        for warning in toolchain.warnings(input.program()) {
+            eprintln!("warning: {file}: {warning}");
+        }
+        if self.debug_info
+            && matches!(input, Input::Executable(executable) if !executable.has_debug_info)
+        {
+            eprintln!(
+                "warning: {file}: there are no names or positions to keep; compile and link it with -g"
+            );
+        }
+    }
+
+    fn link_options(&self) -> LinkOptions {
+        let mut options = LinkOptions::default();
+        options.origin = Some(self.input.clone());
+        options.folders.clone_from(&self.linking.include);
+        options.c_libraries.clone_from(&self.linking.cclib);
+        options.variant = self.linking.runtime_variant;
+        options.keeps_c_debug_info = self.debug_info;
+        options.strips = self.linking.strip;
+        options
     }
 }

@@ -14,6 +14,8 @@ pub(super) enum Failure {
     FactFiles(#[from] rules::fact_files::Error),
     #[error(transparent)]
     Codegen(#[from] windrow::codegen::Error),
+    #[error(transparent)]
+    Toolchain(#[from] windrow::toolchain::Error),
     #[error("cannot start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("cannot write to standard output: {0}")]
