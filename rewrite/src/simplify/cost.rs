@@ -12,7 +12,7 @@ const KNOWN_CALLEE: u32 = 40;
 /// The most that all known arguments are worth.
 const SAVINGS_LIMIT: u32 = 80;
 /// The most code that is copied for one known argument.
-pub(super) const SPECIALISATION_LIMIT: usize = 700;
+pub(super) const SPECIALISATION_LIMIT: usize = 500;
 
 pub(super) fn primitive(prim: Prim, arguments: usize) -> u32 {
     match prim {

@@ -4,8 +4,8 @@
 use hashbrown::HashSet;
 use rayon::prelude::*;
 use windrow_ir::{
-    Callee, Code, CodeId, EntityRef, Mutability, Prim, Program, Simple, StaticData, Terminator,
-    ValueSlot,
+    Callee, Code, CodeId, Destination, EntityRef, Mutability, Prim, Program, Simple, StaticData,
+    Terminator, ValueSlot,
 };
 
 use super::cost::SPECIALISATION_LIMIT;
@@ -108,7 +108,10 @@ fn flows(program: &Program, id: CodeId, code: &Code) -> Vec<Flow> {
         let operands = &body[continuation.operands];
         let target = match (continuation.terminator, operands) {
             (Terminator::Call(Callee::Direct(target), _), _) => target,
-            (Terminator::Call(Callee::KnownArity | Callee::UnknownArity, _), &[.., callee]) => {
+            (
+                Terminator::Call(Callee::KnownArity | Callee::UnknownArity, destination),
+                &[.., callee],
+            ) => {
                 match callee {
                     Simple::Symbol(symbol)
                         if let StaticData::Closure(Some(target)) = program.symbols[symbol].data =>
@@ -116,7 +119,10 @@ fn flows(program: &Program, id: CodeId, code: &Code) -> Vec<Flow> {
                         target
                     }
                     _ => {
-                        flow(Holder::Callee, holder(&holders, callee));
+                        // A continuation is called once, and last; a copy for each would gain little.
+                        if destination != Destination::Tail {
+                            flow(Holder::Callee, holder(&holders, callee));
+                        }
                         continue;
                     }
                 }
