@@ -2,18 +2,23 @@
 
 mod analyze;
 mod build;
+mod diff;
+mod examine;
 mod facts;
 mod failure;
 mod opt;
 mod output;
+mod query;
+mod retained;
 mod run;
 mod solve;
 mod stages;
+mod why;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use windrow::rules::{Engine, SolveOptions};
 
 use self::failure::Failure;
@@ -21,7 +26,16 @@ use self::stages::Stages;
 
 /// Whole-program analysis and link-time optimisation for OCaml
 #[derive(Parser)]
-#[command(name = "windrow", version)]
+#[command(
+    name = "windrow",
+    version,
+    after_help = "\
+Examples:
+  dune build ./app.bc && cd _build/default
+  windrow analyze app.bc --list --no-stdlib    what is dead
+  windrow why app.bc Parser.expr               why the rest is not
+  windrow build app.bc -o app                  a native executable without it"
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -43,6 +57,12 @@ struct Cli {
 enum Command {
     /// Say what is dead in a program
     Analyze(analyze::Analyze),
+    /// Say why something is live, dead, escaping or boxed
+    Why(why::Why),
+    /// Say what would go if a function, unit or library were no longer used
+    Retained(retained::Retained),
+    /// Compare the live code of two programs
+    Diff(diff::Diff),
     /// Compile a program to a native executable
     Build(build::Build),
     /// Print the optimised program as text
@@ -53,6 +73,14 @@ enum Command {
     Facts(facts::Facts),
     /// Solve a folder of fact files
     Solve(solve::Solve),
+    /// Run SQL on a program's facts
+    Query(query::Query),
+    /// Print a shell's completion script
+    #[command(after_help = "\
+Examples:
+  windrow completions bash > ~/.local/share/bash-completion/completions/windrow
+  windrow completions fish > ~/.config/fish/completions/windrow.fish")]
+    Completions { shell: clap_complete::Shell },
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -94,6 +122,7 @@ pub(crate) fn main() -> ExitCode {
     let cli = Cli::parse();
     let mut stages = Stages::default();
     let result = execute(cli.command, cli.jobs, &mut stages);
+    stages::clear_progress();
     if cli.timings {
         eprint!("{}", stages.timings());
     }
@@ -122,6 +151,15 @@ fn execute(
         Command::Run(command) => return command.execute(),
         Command::Facts(command) => command.execute(stages)?,
         Command::Solve(command) => command.execute(stages)?,
+        Command::Why(command) => command.execute(stages)?,
+        Command::Retained(command) => command.execute(stages)?,
+        Command::Diff(command) => command.execute(stages)?,
+        Command::Query(command) => command.execute(stages)?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "windrow", &mut script);
+            output::write(None, &script)?;
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

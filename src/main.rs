@@ -1,6 +1,7 @@
 //! The `windrow` command.
 
 mod cli;
+mod report;
 
 fn main() -> std::process::ExitCode {
     cli::main()

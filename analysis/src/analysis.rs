@@ -1,11 +1,10 @@
 //! The solution, as questions about the program.
 
-use rayon::prelude::*;
-use windrow_ir::{CodeId, Number, Prim, PrimaryMap, Program, UnitId};
+use windrow_ir::{CodeId, Cont, Number};
 use windrow_rules::{Node, Solution};
 
 use crate::accumulator::Definition;
-use crate::link::offset;
+use crate::link::{Route, offset};
 use crate::{Builtin, FlowGraph, Nodes};
 
 /// A solved flow graph.
@@ -22,42 +21,6 @@ pub struct Tally {
     pub total: usize,
     /// Those that run or are read.
     pub live: usize,
-}
-
-impl Tally {
-    fn count(&mut self, is_live: bool) {
-        self.total += 1;
-        self.live += usize::from(is_live);
-    }
-}
-
-impl std::ops::AddAssign for Tally {
-    fn add_assign(&mut self, other: Self) {
-        self.total += other.total;
-        self.live += other.live;
-    }
-}
-
-/// What is live in a unit. All but the functions are counted in live code only.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct UnitSummary {
-    /// Its functions, without its top-level code.
-    pub functions: Tally,
-    /// The fields of the blocks that it allocates.
-    pub fields: Tally,
-    /// The parameters of its functions, without their closures.
-    pub parameters: Tally,
-    /// The values that its closures capture.
-    pub slots: Tally,
-}
-
-impl std::ops::AddAssign for UnitSummary {
-    fn add_assign(&mut self, other: Self) {
-        self.functions += other.functions;
-        self.fields += other.fields;
-        self.parameters += other.parameters;
-        self.slots += other.slots;
-    }
 }
 
 impl Analysis {
@@ -163,52 +126,19 @@ impl Analysis {
         }
     }
 
-    /// Counts what is live in each unit of the program that was analysed.
-    pub fn summary(&self, program: &Program) -> PrimaryMap<UnitId, UnitSummary> {
-        let codes: Vec<_> = program.codes.keys().collect();
-        let counts: Vec<_> = codes
-            .par_iter()
-            .map(|&id| self.summarise(program, id))
-            .collect();
-        let mut units: PrimaryMap<_, _> = program
-            .units
-            .keys()
-            .map(|_| UnitSummary::default())
-            .collect();
-        for (code, count) in program.codes.values().zip(counts) {
-            units[code.unit] += count;
-        }
-        units
+    pub(crate) fn route(&self, code: CodeId, cont: Cont) -> Option<Route> {
+        let calls = &self.flow.links.calls;
+        let site = (self.nodes().function(code).code(), cont.as_u32());
+        let index = calls.binary_search_by_key(&site, |call| (call.0, call.1));
+        Some(calls[index.ok()?].2)
     }
 
-    fn summarise(&self, program: &Program, id: CodeId) -> UnitSummary {
-        let (code, mut summary) = (&program.codes[id], UnitSummary::default());
-        if program.units[code.unit].init != id {
-            summary.functions.count(self.is_live(id));
-        }
-        if !self.is_live(id) {
-            return summary;
-        }
-        for &param in code.arguments() {
-            summary
-                .parameters
-                .count(self.is_used(self.nodes().var(id, param)));
-        }
-        for binding in code.body.bindings() {
-            let node = self.nodes().var(id, binding.var);
-            for index in 0..binding.args.len() {
-                match binding.prim {
-                    Prim::MakeBlock(..) => {
-                        summary.fields.count(self.is_field_used(node, index as u32))
-                    }
-                    Prim::MakeClosures(set) => {
-                        let part = code.body.sets[set].functions.len() + index;
-                        summary.slots.count(self.is_used(self.set_part(node, part)));
-                    }
-                    _ => break,
-                }
-            }
-        }
-        summary
+    /// The code node that the indirect call ending `cont` uses: a function's or a widget's.
+    pub fn called_node(&self, code: CodeId, cont: Cont) -> Option<Node> {
+        let function = match self.route(code, cont)? {
+            Route::Direct(target) => self.nodes().function(CodeId::from_u32(target)),
+            Route::Widget(index) => self.flow.links.widgets[index as usize].0.function,
+        };
+        Some(function.code())
     }
 }

@@ -160,12 +160,7 @@ impl<'a> Decisions<'a> {
     /// The code that the indirect call ending `cont` always runs, with enough arguments.
     pub fn call_target(&self, code: CodeId, cont: Cont) -> Option<CodeId> {
         let links = &self.analysis.flow.links;
-        let site = (self.analysis.nodes().function(code).code(), cont.as_u32());
-        let index = links
-            .calls
-            .binary_search_by_key(&site, |call| (call.0, call.1))
-            .ok()?;
-        match links.calls[index].2 {
+        match self.analysis.route(code, cont)? {
             Route::Direct(code) => Some(CodeId::new(code as usize)),
             Route::Widget(widget) => self
                 .call_targets

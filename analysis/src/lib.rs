@@ -43,7 +43,7 @@ mod traverse;
 mod unit_graph;
 mod walk;
 
-pub use analysis::{Analysis, Tally, UnitSummary};
+pub use analysis::{Analysis, Tally};
 pub use assume::{Assumptions, PrimitiveMismatch};
 pub use decisions::{Decisions, Representation, Scope, Unboxed};
 pub use field::{Access, Input};

@@ -6,10 +6,10 @@ const UNREACHED: u32 = u32::MAX;
 
 /// Which continuations lie on every path from the entry to another.
 #[derive(Clone, Debug)]
-pub struct Dominators {
+pub struct Dominators<K = Cont> {
     /// Each continuation's place in a depth-first walk. The other tables are indexed by it.
     numbers: Vec<u32>,
-    conts: Vec<Cont>,
+    conts: Vec<K>,
     parents: Vec<u32>,
     /// Where each subtree starts in a preorder of the tree.
     starts: Vec<u32>,
@@ -19,18 +19,28 @@ pub struct Dominators {
 impl Dominators {
     /// Computes the tree, in nearly linear time.
     pub fn new(body: &Body) -> Self {
-        let mut numbers = vec![UNREACHED; body.conts.len()];
+        Self::of_graph(body.conts.len(), Body::ENTRY, |cont| body.successors(cont))
+    }
+}
+
+impl<K: EntityRef> Dominators<K> {
+    /// Computes the tree of any graph of `count` nodes, which stand in for continuations.
+    pub fn of_graph<I>(count: usize, entry: K, successors: impl Fn(K) -> I) -> Self
+    where
+        I: Iterator<Item = K>,
+    {
+        let mut numbers = vec![UNREACHED; count];
         let mut conts = Vec::with_capacity(numbers.len());
         let mut parents = Vec::with_capacity(numbers.len());
         let mut edges = Vec::with_capacity(numbers.len());
-        let mut stack = vec![(Body::ENTRY, 0)];
+        let mut stack = vec![(entry, 0)];
         while let Some((cont, from)) = stack.pop() {
             if numbers[cont.index()] == UNREACHED {
                 let number = conts.len() as u32;
                 numbers[cont.index()] = number;
                 conts.push(cont);
                 parents.push(from);
-                stack.extend(body.successors(cont).map(|next| (next, number)));
+                stack.extend(successors(cont).map(|next| (next, number)));
             }
             edges.push((numbers[cont.index()], from));
         }
@@ -64,19 +74,19 @@ impl Dominators {
         }
     }
 
-    fn number(&self, cont: Cont) -> Option<usize> {
+    fn number(&self, cont: K) -> Option<usize> {
         let number = self.numbers[cont.index()];
         (number != UNREACHED).then_some(number as usize)
     }
 
     /// The nearest other continuation that dominates `cont`. The entry and the unreachable have none.
-    pub fn parent(&self, cont: Cont) -> Option<Cont> {
+    pub fn parent(&self, cont: K) -> Option<K> {
         let number = self.number(cont).filter(|&number| number != 0)?;
         Some(self.conts[self.parents[number] as usize])
     }
 
     /// Whether `below` is reachable, and only through `above`. A continuation dominates itself.
-    pub fn dominates(&self, above: Cont, below: Cont) -> bool {
+    pub fn dominates(&self, above: K, below: K) -> bool {
         let (Some(above), Some(below)) = (self.number(above), self.number(below)) else {
             return false;
         };

@@ -1,53 +1,177 @@
 //! `windrow analyze`.
 
-use std::fmt::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use clap::Args;
-use serde_json::json;
-use windrow::analysis::{Tally, UnitSummary};
+use clap::{ArgGroup, Args};
+use serde::Serialize;
 use windrow::bytecode::Detail;
-use windrow::{Observer, Stage};
 
+use super::examine::{Filters, examine};
 use super::{Failure, Solving, Stages, output};
+use crate::report::Subject;
+use crate::report::accepted::{self, Accepted};
+use crate::report::decisions::{self, Decision, DecisionCounts};
+use crate::report::findings::{self, Finding};
+use crate::report::summary::Summary;
+use crate::report::text::count;
 
 #[derive(Args)]
+#[command(group(ArgGroup::new("named").multiple(true).args(["list", "decisions", "html", "check", "accepted"])))]
+#[command(after_help = "\
+Examples:
+  windrow analyze app.bc                                       a summary by library and unit
+  windrow analyze app.bc --list --no-stdlib                    each finding, with file and line
+  windrow analyze app.bc --html app.html                       a treemap to explore
+  windrow analyze app.bc --no-stdlib --accepted dead.txt --update    accept today's findings
+  windrow analyze app.bc --no-stdlib --accepted dead.txt             in CI: fail on new ones")]
 pub(super) struct Analyze {
     /// A bytecode executable or a .wir file
     input: PathBuf,
-    /// Print JSON
+    /// List dead functions, unread fields, and unused parameters and closure slots
+    #[arg(long)]
+    list: bool,
+    /// List what would be unboxed, shrunk or called differently, and what would not
+    #[arg(long)]
+    decisions: bool,
+    /// Show every unit in the summary
+    #[arg(long)]
+    all_units: bool,
+    /// Print the summary and the findings as JSON
     #[arg(long)]
     json: bool,
+    /// With --json, give only the summary, which is faster
+    #[arg(long, conflicts_with = "named")]
+    summary: bool,
+    /// Write a treemap of the code, as one page that works offline
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// List the findings, and exit with 1 if there are any
+    #[arg(long, help_heading = "Checking")]
+    check: bool,
+    /// Like --check, but leave out the findings in this file
+    #[arg(long, value_name = "FILE", help_heading = "Checking")]
+    accepted: Option<PathBuf>,
+    /// Add the new findings to that file
+    #[arg(
+        long,
+        requires = "accepted",
+        conflicts_with = "check",
+        help_heading = "Checking"
+    )]
+    update: bool,
+    #[command(flatten)]
+    filters: Filters,
     #[command(flatten)]
     solving: Solving,
 }
 
+#[derive(Serialize)]
+struct Report<'a> {
+    #[serde(flatten)]
+    summary: Summary<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decision_counts: Option<DecisionCounts>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    findings: Option<Vec<Finding>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    decisions: Option<Vec<Decision>>,
+}
+
 impl Analyze {
+    fn is_check(&self) -> bool {
+        self.check || self.accepted.is_some()
+    }
+
+    fn has_findings(&self) -> bool {
+        self.list || self.is_check() || (self.json && !self.summary)
+    }
+
     pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
-        stages.stage(Stage::Read);
-        let input = windrow::load(&self.input, Detail::Bare)?;
-        let program = input.program();
-        let analysis = windrow::analyze(program, self.solving.options(), stages);
-        stages.stage(Stage::Report);
-        let mut total = UnitSummary::default();
-        let mut text = format!(
-            "{:<40}{:>14}{:>14}{:>14}\n",
-            "live / all", "functions", "fields", "parameters"
-        );
-        let mut row = |name: String, unit: UnitSummary| {
-            let [a, b, c] = [unit.functions, unit.fields, unit.parameters]
-                .map(|Tally { total, live }| format!("{live}/{total}"));
-            let _ = writeln!(text, "{name:<40}{a:>14}{b:>14}{c:>14}");
+        for path in self.html.iter().chain(&self.accepted) {
+            output::keep_input(&self.input, path)?;
+        }
+        let file = match &self.accepted {
+            Some(path) => self.read_accepted(path)?,
+            None => String::new(),
         };
-        for (unit, summary) in analysis.summary(program) {
-            total += summary;
-            row(program.units[unit].name.to_string(), summary);
+        let accepted = Accepted::parse(&file)
+            .map_err(|line| Failure::Accepted(self.accepted.clone().unwrap_or_default(), line))?;
+        let needs_source = self.has_findings() || self.decisions || self.html.is_some();
+        let detail = if needs_source {
+            Detail::Source
+        } else {
+            Detail::Bare
+        };
+        examine(&self.input, detail, &self.solving, stages, |subject| {
+            let report = self.report(subject, &accepted)?;
+            let new = report.findings.as_deref().unwrap_or_default();
+            let printed = output::report(self.json, &report, |report| self.text(report));
+            match &self.accepted {
+                Some(path) if self.update => {
+                    output::write(Some(path), accepted::extended(&file, new).as_bytes())?;
+                    output::note(&format!(
+                        "added {} to {}",
+                        count(new.len(), "finding"),
+                        path.display()
+                    ));
+                    printed
+                }
+                _ if self.is_check() && !new.is_empty() => {
+                    Err(Failure::NewFindings(new.len(), self.accepted.is_some()))
+                }
+                _ => printed,
+            }
+        })
+    }
+
+    fn read_accepted(&self, path: &Path) -> Result<String, Failure> {
+        match fs::read_to_string(path) {
+            Err(cause) if self.update && cause.kind() == io::ErrorKind::NotFound => {
+                Ok(String::new())
+            }
+            read => read.map_err(|cause| Failure::Read(path.into(), cause)),
         }
-        row("total".into(), total);
-        if self.json {
-            let functions = json!({ "total": total.functions.total, "live": total.functions.live });
-            text = format!("{:#}\n", json!({ "version": 1, "functions": functions }));
+    }
+
+    fn report<'a>(&self, subject: &'a Subject, accepted: &Accepted) -> Result<Report<'a>, Failure> {
+        let selection = self.filters.select(subject)?;
+        if let Some(path) = &self.html {
+            let title = self.input.file_name().unwrap_or_default().to_string_lossy();
+            output::write(Some(path), subject.html(&title, &selection).as_bytes())?;
         }
-        output::write(None, text.as_bytes())
+        let (decision_counts, findings) = rayon::join(
+            || (self.has_findings() || self.decisions).then(|| subject.decision_counts(&selection)),
+            || {
+                self.has_findings()
+                    .then(|| accepted.sift(subject.findings(&selection)))
+            },
+        );
+        Ok(Report {
+            summary: subject.summary(&selection),
+            decisions: self.decisions.then(|| subject.decision_list(&selection)),
+            decision_counts,
+            findings,
+        })
+    }
+
+    fn text(&self, report: &Report) -> String {
+        let mut parts = Vec::new();
+        parts.extend(report.findings.as_deref().map(findings::list));
+        parts.extend(report.decisions.as_deref().map(decisions::list));
+        if !self.is_check() {
+            let summary = report
+                .summary
+                .text(self.all_units || !self.filters.units.is_empty());
+            parts.push(
+                summary
+                    + &report
+                        .decision_counts
+                        .as_ref()
+                        .map_or(String::new(), DecisionCounts::text),
+            );
+        }
+        parts.retain(|part| !part.is_empty());
+        parts.join("\n")
     }
 }

@@ -1,42 +1,70 @@
 //! `windrow facts`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use windrow::analysis::{Access, Input};
 use windrow::bytecode::Detail;
-use windrow::rules::fact_files::{Names, Writer};
-use windrow::{Observer, Stage};
 
-use super::{Failure, Solving, Stages};
+use super::examine::examine;
+use super::{Failure, Solving, Stages, output};
+use crate::report::lookup::Target;
 
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  windrow facts app.bc -o facts         tab-separated files, with a Soufflé schema
+  windrow facts app.bc -o app.sqlite    a database for `windrow query` or sqlite3
+  windrow facts app.bc --dot Parser.expr:env | dot -Tsvg > env.svg")]
 pub(super) struct Facts {
     /// A bytecode executable or a .wir file
     input: PathBuf,
-    /// The folder for the fact files
-    #[arg(short, long, value_name = "DIR")]
-    output: PathBuf,
+    /// A folder for fact files, a .sqlite or .db file, or the file for --dot
+    #[arg(short, long, value_name = "PATH", required_unless_present = "dot")]
+    output: Option<PathBuf>,
+    /// Draw the graph around this function, value or node, for Graphviz
+    #[arg(long, value_name = "NAME")]
+    dot: Option<String>,
+    /// How many edges away the drawing goes
+    #[arg(long, value_name = "N", default_value_t = 2, requires = "dot")]
+    radius: usize,
     #[command(flatten)]
     solving: Solving,
 }
 
+fn is_database(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["sqlite", "sqlite3", "db"]
+        .iter()
+        .any(|known| extension.eq_ignore_ascii_case(known))
+        && !path.is_dir()
+}
+
 impl Facts {
     pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
-        stages.stage(Stage::Read);
-        let input = windrow::load(&self.input, Detail::Source)?;
-        let analysis = windrow::analyze(input.program(), self.solving.options(), stages);
-        stages.stage(Stage::Report);
-        let graph = analysis.flow().graph();
-        let names = Names::new(
-            graph,
-            |node| format!("{:08}:{:?}", node.index(), analysis.nodes().meaning(node)),
-            |field| format!("{:?}", Access::of(field)),
-            |cofield| format!("{:?}", Input::of(cofield)),
-        )?;
-        let mut writer = Writer::create(&self.output)?;
-        writer.facts(graph, &names)?;
-        writer.solution(analysis.solution(), &names)?;
-        Ok(writer.commit()?)
+        let path = self.output.as_deref();
+        path.into_iter()
+            .try_for_each(|path| output::keep_input(&self.input, path))?;
+        examine(
+            &self.input,
+            Detail::Source,
+            &self.solving,
+            stages,
+            |subject| match (&self.dot, path) {
+                (Some(name), _) => match subject.find(name)? {
+                    Target::Nodes(nodes) => {
+                        output::write(path, subject.dot(&nodes, self.radius).as_bytes())
+                    }
+                    Target::Units(..) => Err(Failure::NotNode(name.clone())),
+                },
+                (None, Some(path)) if is_database(path) => output::replace(path, 0o666, |file| {
+                    subject
+                        .save_database(file.path())
+                        .map_err(|cause| Failure::Database(path.into(), cause))
+                }),
+                (None, folder) => {
+                    Ok(subject.write_facts(folder.expect("-o is required without --dot"))?)
+                }
+            },
+        )
     }
 }

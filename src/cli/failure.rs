@@ -6,6 +6,11 @@ use std::path::PathBuf;
 use windrow::ir::VerifyErrors;
 use windrow::{Pass, rules};
 
+use crate::report::accepted::BadLine;
+use crate::report::database::DatabaseError;
+use crate::report::lookup::LookupError;
+use crate::report::text::count;
+
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {
     #[error(transparent)]
@@ -28,6 +33,20 @@ pub(super) enum Failure {
     BrokenPass(Pass, VerifyErrors),
     #[error("{}: {}", .0.display(), .1)]
     Fault(PathBuf, windrow::ir::Fault),
+    #[error(transparent)]
+    Lookup(#[from] LookupError),
+    #[error("`{0}` has no code; name a function, a unit or a library")]
+    NotCode(String),
+    #[error("`{0}` is a unit or a library; name a function or a value to draw around")]
+    NotNode(String),
+    #[error("cannot read {}: {}", .0.display(), .1)]
+    Read(PathBuf, io::Error),
+    #[error("{}:{}", .0.display(), .1)]
+    Accepted(PathBuf, BadLine),
+    #[error("{}{}", count(*.0, "new finding"), if *.1 { "; fix, or accept with --update" } else { "" })]
+    NewFindings(usize, bool),
+    #[error("{}: {}", .0.display(), .1)]
+    Database(PathBuf, DatabaseError),
 }
 
 impl Failure {

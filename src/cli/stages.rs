@@ -1,6 +1,7 @@
-//! Keeps the time that each stage takes.
+//! Shows on a terminal which stage is running, and keeps the time that each takes.
 
 use std::fmt::Write;
+use std::io::{self, IsTerminal, Write as _};
 use std::time::Instant;
 
 use windrow::{Observer, Stage};
@@ -13,7 +14,30 @@ pub(super) struct Stages {
 impl Observer for Stages {
     fn stage(&mut self, stage: Stage) {
         self.starts.push((stage, Instant::now()));
+        let doing = match stage {
+            Stage::Read => "Reading",
+            Stage::Traverse => "Building the flow graph",
+            Stage::Solve => "Solving",
+            Stage::Emit => "Generating code",
+            Stage::Link => "Linking",
+            Stage::Report => "Reporting",
+            _ => "Optimising",
+        };
+        let elapsed = self.starts[0].1.elapsed().as_secs_f64();
+        show(&format!("[{elapsed:.1} s] {doing}..."));
     }
+}
+
+/// Replaces the line of progress, where there is a terminal that can.
+fn show(line: &str) {
+    if io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb") {
+        let _ = io::stderr().write_all(format!("\r\x1b[K{line}").as_bytes());
+    }
+}
+
+/// Removes the line of progress. It must come before anything is printed.
+pub(super) fn clear_progress() {
+    show("");
 }
 
 impl Stages {

@@ -1,9 +1,7 @@
 //! Arithmetic. The bits of a NaN depend on the order of operands, so they never reach the output.
 
-use std::rc::Rc;
-
 use super::Generator;
-use super::types::Type;
+use super::types::{Type, naked};
 use crate::Comparison::{self, Eq, Ge, Gt, Le, Lt, Ne};
 use crate::{FloatOp, FloatUnaryOp, IntKind, IntOp, Kind, Number, Prim, ShiftOp, Sign, Simple};
 
@@ -129,7 +127,7 @@ impl Generator {
     /// An integer that depends on an unboxed number, which comes into scope.
     pub(super) fn digest_number(&mut self, number: Number, mut x: Simple) -> Simple {
         let kind = Kind::Naked(number);
-        self.remember(x, &Rc::new(Type::Naked(number)));
+        self.remember(x, &naked(number));
         if self.one_in(6) {
             let other = self.term(kind);
             return self.bind(

@@ -44,6 +44,10 @@ pub(super) struct Signature {
     pub(super) results: Vec<Ty>,
 }
 
+pub(super) fn naked(number: Number) -> Ty {
+    Rc::new(Type::Naked(number))
+}
+
 pub(super) fn kinds(types: &[Ty]) -> Vec<Kind> {
     types.iter().map(|ty| ty.kind()).collect()
 }

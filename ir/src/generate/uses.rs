@@ -1,8 +1,6 @@
 //! Reads, writes and prints the values in scope.
 
-use std::rc::Rc;
-
-use super::types::{STRING_LENGTH, Ty, Type};
+use super::types::{STRING_LENGTH, Ty, Type, naked};
 use super::{Generator, Typed};
 use crate::{ArrayKind, Buffer, Callee, FieldKind, IntOp, Kind, Number, Prim, Simple, Width};
 
@@ -23,10 +21,6 @@ fn is_mutable(ty: &Type) -> bool {
             | Type::Array(..)
             | Type::String
     )
-}
-
-fn naked(number: Number) -> Ty {
-    Rc::new(Type::Naked(number))
 }
 
 /// One field or element of a block, and a way to reach it.

@@ -1,9 +1,7 @@
 //! Makes a value of a given type. None of this runs a random function.
 
-use std::rc::Rc;
-
 use super::Generator;
-use super::types::{STRING_LENGTH, Ty, Type};
+use super::types::{STRING_LENGTH, Ty, Type, naked};
 use crate::{ArrayKind, Callee, Kind, Mutability, Number, Prim, Simple, StaticData, tag};
 
 impl Generator {
@@ -42,7 +40,7 @@ impl Generator {
         match &**ty {
             Type::Int | Type::Naked(_) => self.arithmetic(ty.kind()),
             &Type::Boxed(number) => {
-                let contents = self.value(&Rc::new(Type::Naked(number)));
+                let contents = self.value(&naked(number));
                 self.bind(Prim::Box(number), &[contents])
             }
             Type::String => {
@@ -106,7 +104,7 @@ impl Generator {
     }
 
     fn floats(&mut self, length: usize) -> Simple {
-        let fields = self.values(&vec![Rc::new(Type::Naked(Number::Float)); length]);
+        let fields = self.values(&vec![naked(Number::Float); length]);
         self.block(tag::DOUBLE_ARRAY, true, &fields)
     }
 
@@ -166,7 +164,7 @@ impl Generator {
     }
 
     fn static_floats(&mut self, length: usize) -> StaticData {
-        let fields = vec![Rc::new(Type::Naked(Number::Float)); length];
+        let fields = vec![naked(Number::Float); length];
         self.static_block(tag::DOUBLE_ARRAY, true, &fields)
     }
 }

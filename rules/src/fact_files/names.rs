@@ -58,6 +58,21 @@ impl Names {
         mut field: impl FnMut(Field) -> F,
         mut cofield: impl FnMut(Cofield) -> C,
     ) -> Result<Self, Error> {
+        Self::spelled(
+            graph,
+            |id| escape(node(id).as_ref()),
+            |id| escape(field(id).as_ref()),
+            |id| escape(cofield(id).as_ref()),
+        )
+    }
+
+    /// Like [`new`](Self::new), for names that are made of what [`escape`] gave.
+    pub fn spelled(
+        graph: &Graph,
+        mut node: impl FnMut(Node) -> String,
+        mut field: impl FnMut(Field) -> String,
+        mut cofield: impl FnMut(Cofield) -> String,
+    ) -> Result<Self, Error> {
         let facts = graph.facts();
         let fields = facts
             .accessor
@@ -71,9 +86,9 @@ impl Names {
             .chain(&facts.parameter)
             .map(|fact| fact.1.0);
         let tables = [
-            Spellings::escaped(graph.nodes().map(|id| id.0), |id| node(Node(id)))?,
-            Spellings::escaped(fields.map(|id| id.0), |id| field(Field(id)))?,
-            Spellings::escaped(cofields, |id| cofield(Cofield(id)))?,
+            Spellings::distinct(graph.nodes().map(|id| id.0), |id| node(Node(id)))?,
+            Spellings::distinct(fields.map(|id| id.0), |id| field(Field(id)))?,
+            Spellings::distinct(cofields, |id| cofield(Cofield(id)))?,
         ];
         Ok(Self { tables })
     }
@@ -115,16 +130,16 @@ impl Spellings {
         }
     }
 
-    fn escaped<S: AsRef<[u8]>>(
+    fn distinct(
         ids: impl Iterator<Item = u32>,
-        mut name: impl FnMut(u32) -> S,
+        mut name: impl FnMut(u32) -> String,
     ) -> Result<Self, Error> {
         let mut ids: Vec<_> = ids.collect();
         ids.sort_unstable();
         ids.dedup();
         let table = Self::new(
             ids.into_iter()
-                .map(|id| (escape(name(id).as_ref()).into_bytes().into(), id))
+                .map(|id| (name(id).into_bytes().into(), id))
                 .collect(),
         );
         match table.sorted.windows(2).find(|pair| pair[0] == pair[1]) {

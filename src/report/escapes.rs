@@ -1,0 +1,159 @@
+//! Ranks the escapes by how much code they keep alive.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use serde::Serialize;
+use windrow::ir::{CodeId, EntitySet};
+use windrow::rules::provenance::{Fact, FactId, Rule};
+
+use super::Subject;
+use super::text::{BOLD, count, number, percent, styled};
+use super::why::{Line, render_lines};
+
+#[derive(Serialize)]
+struct Escape {
+    size: usize,
+    /// Those that it keeps alive. The first is one that escapes, to ask `why` about.
+    functions: Vec<String>,
+    lines: Vec<Line>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Escapes {
+    live_size: usize,
+    /// The size of the code that no chain of known calls reaches.
+    size: usize,
+    count: usize,
+    escapes: Vec<Escape>,
+}
+
+impl Subject<'_> {
+    /// Marks, and gives, the functions not yet `seen` that calls reach from `roots`.
+    fn reach(
+        &self,
+        roots: impl IntoIterator<Item = CodeId>,
+        seen: &mut EntitySet<CodeId>,
+    ) -> Vec<CodeId> {
+        let mut reached: Vec<_> = roots
+            .into_iter()
+            .filter(|&root| seen.insert(root))
+            .collect();
+        let mut next = 0;
+        while let Some(&caller) = reached.get(next) {
+            reached.extend(
+                self.calls()
+                    .callees(caller)
+                    .filter(|&callee| seen.insert(callee)),
+            );
+            next += 1;
+        }
+        reached
+    }
+
+    /// The fact at which a mark arose, before these rules passed it on.
+    fn origin(&self, mut id: FactId, passing: [Rule; 2]) -> FactId {
+        while let Some(parent) = self.provenance().flow_parent(id)
+            && passing.contains(&self.provenance().rule(id))
+        {
+            id = parent;
+        }
+        id
+    }
+
+    /// A function that several escapes keep alive counts for the one with the shortest derivation.
+    pub(crate) fn escapes(&self, top: usize) -> Escapes {
+        let (provenance, mut seen) = (self.provenance(), EntitySet::new());
+        self.reach(self.program.units.values().map(|unit| unit.init), &mut seen);
+        let escaping = self.calls().escaping.iter();
+        let mut escaping: Vec<_> = escaping
+            .filter_map(|(code, &closure)| Some((provenance.id(Fact::AnyUsage(closure?))?, code)))
+            .collect();
+        escaping.sort_unstable();
+        let mut kept = BTreeMap::<FactId, Vec<CodeId>>::new();
+        for (id, code) in escaping {
+            if !seen.contains(code) {
+                let origin = self.origin(id, [Rule::EscapesByAlias, Rule::EscapesAsField]);
+                kept.entry(origin)
+                    .or_default()
+                    .extend(self.reach([code], &mut seen));
+            }
+        }
+        let size = |codes: &[CodeId]| {
+            codes
+                .iter()
+                .map(|&code| self.live_size(code))
+                .sum::<usize>()
+        };
+        let mut kept: Vec<_> = kept
+            .into_iter()
+            .map(|(origin, codes)| (size(&codes), origin, codes))
+            .collect();
+        kept.sort_by_key(|entry| Reverse(entry.0));
+        let escapes = kept.iter().take(top).map(|(size, origin, codes)| {
+            let is_by_unknown = provenance.rule(*origin) == Rule::EscapesAsArgument;
+            let unknown = provenance.flow_parent(*origin).filter(|_| is_by_unknown);
+            let cause =
+                unknown.map(|id| self.origin(id, [Rule::UnknownByAlias, Rule::UnknownAsField]));
+            Escape {
+                size: *size,
+                functions: codes
+                    .iter()
+                    .map(|&code| self.functions[code].name.clone())
+                    .collect(),
+                lines: cause
+                    .into_iter()
+                    .chain([*origin])
+                    .filter_map(|id| self.sentence(id))
+                    .collect(),
+            }
+        });
+        Escapes {
+            live_size: self.functions.keys().map(|code| self.live_size(code)).sum(),
+            size: kept.iter().map(|entry| entry.0).sum(),
+            count: kept.len(),
+            escapes: escapes.collect(),
+        }
+    }
+}
+
+impl Escapes {
+    pub(crate) fn text(&self) -> String {
+        if self.count == 0 {
+            return "No code is alive only because it escapes.\n".into();
+        }
+        let mut text = format!(
+            "{} of the live code ({}) is reached only through {}.\n",
+            percent(self.size, self.live_size),
+            count(self.size, "operation"),
+            count(self.count, "escape"),
+        );
+        for Escape {
+            size,
+            functions,
+            lines,
+        } in &self.escapes
+        {
+            let others = match functions.len() - 1 {
+                0 => String::new(),
+                others => format!(" and {}", count(others, "other function")),
+            };
+            let _ = write!(
+                text,
+                "\n{}: {}{others}\n{}",
+                styled(BOLD, count(*size, "operation")),
+                functions[0],
+                render_lines(lines, false)
+            );
+        }
+        if self.count > self.escapes.len() {
+            let _ = writeln!(
+                text,
+                "\n{} more; --top shows them.",
+                number(self.count - self.escapes.len())
+            );
+        }
+        text
+    }
+}

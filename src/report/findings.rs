@@ -1,0 +1,262 @@
+//! Dead functions, unread fields, unused parameters and unused closure slots.
+
+use std::fmt::Write;
+
+use rayon::prelude::*;
+use serde::Serialize;
+use windrow::analysis::Meaning;
+use windrow::ir::{CodeId, EntitySet, Prim, Simple, StaticData, Symbol};
+use windrow::rules::Node;
+
+use super::Subject;
+use super::lookup::Selection;
+use super::names::Position;
+use super::nodes::modules;
+use super::text::{BOLD, DIM, YELLOW, count, styled};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "&str")]
+pub(crate) enum Kind {
+    Function,
+    Field,
+    Parameter,
+    Slot,
+}
+
+impl Kind {
+    pub(super) const ALL: [Self; 4] = [Self::Function, Self::Field, Self::Parameter, Self::Slot];
+
+    pub(super) fn word(self) -> &'static str {
+        [
+            "dead-function",
+            "unread-field",
+            "unused-parameter",
+            "unused-slot",
+        ][self as usize]
+    }
+}
+
+impl From<Kind> for &str {
+    fn from(kind: Kind) -> Self {
+        kind.word()
+    }
+}
+
+/// Something that would be a finding if it were dead.
+#[derive(Clone, Copy)]
+pub(super) struct Item {
+    pub(super) kind: Kind,
+    pub(super) code: CodeId,
+    pub(super) node: Node,
+    pub(super) is_live: bool,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(crate) struct Finding {
+    // The order of these fields is the order of a list.
+    pub(super) unit: String,
+    #[serde(flatten)]
+    pub(super) position: Option<Position>,
+    pub(super) kind: Kind,
+    pub(super) name: String,
+    pub(super) function: String,
+    detail: String,
+}
+
+impl Subject<'_> {
+    /// The items of the chosen units. Only live code has fields, parameters and slots.
+    pub(super) fn items(&self, selection: &Selection) -> Vec<Item> {
+        let codes: Vec<_> = self
+            .program
+            .codes
+            .keys()
+            .filter(|&code| selection.contains(self.program.codes[code].unit))
+            .collect();
+        let mut items: Vec<_> = codes
+            .into_par_iter()
+            .flat_map_iter(|code| self.function_items(code))
+            .collect();
+        for (symbol, first) in self.constants.0.iter() {
+            let Some(code) = first.map(|first| first.code) else {
+                continue;
+            };
+            if self.analysis.is_live(code) && selection.contains(self.program.codes[code].unit) {
+                let block = self.analysis.nodes().symbol(symbol);
+                let cells = (0..self.constant_fields(symbol) as u32)
+                    .filter_map(|index| self.analysis.cell(block, index));
+                items.extend(cells.map(|cell| self.item(Kind::Field, code, cell)));
+            }
+        }
+        items
+    }
+
+    fn item(&self, kind: Kind, code: CodeId, node: Node) -> Item {
+        let is_live = if kind == Kind::Function {
+            self.analysis.is_live(code)
+        } else {
+            self.analysis.is_used(node)
+        };
+        Item {
+            kind,
+            code,
+            node,
+            is_live,
+        }
+    }
+
+    /// A format string is a pair of its parts and its text, which its author cannot trim.
+    fn constant_fields(&self, symbol: Symbol) -> usize {
+        let data = |operand| match operand {
+            Simple::Symbol(symbol) => Some(&self.program.symbols[symbol].data),
+            _ => None,
+        };
+        match data(symbol.into()) {
+            Some(StaticData::Block(tag, _, fields)) => match (tag, &fields[..]) {
+                (0, &[parts, text])
+                    if matches!(data(text), Some(StaticData::String(text)) if
+                        matches!(data(parts), Some(StaticData::Block(..))) || (text.is_empty() && parts == Simple::UNIT)) =>
+                {
+                    0
+                }
+                _ => fields.len(),
+            },
+            _ => 0,
+        }
+    }
+
+    fn function_items(&self, id: CodeId) -> Vec<Item> {
+        let (code, nodes) = (&self.program.codes[id], self.analysis.nodes());
+        let mut items = Vec::new();
+        if !self.is_init(id) {
+            items.push(self.item(Kind::Function, id, self.code_node(id)));
+        }
+        if !self.analysis.is_live(id) {
+            return items;
+        }
+        items.extend(
+            code.arguments()
+                .iter()
+                .map(|&param| self.item(Kind::Parameter, id, nodes.var(id, param))),
+        );
+
+        // The members of a module are not fields to their author, and its functions are items already.
+        let (mut exported, mut functions) = (EntitySet::new(), EntitySet::new());
+        modules(&code.body).for_each(|var| _ = exported.insert(var));
+        for binding in code.body.bindings() {
+            if matches!(
+                binding.prim,
+                Prim::MakeClosures(_) | Prim::ProjectFunction(..)
+            ) {
+                functions.insert(binding.var);
+            }
+        }
+        for binding in code.body.bindings() {
+            let (node, operands) = (nodes.var(id, binding.var), &code.body[binding.args]);
+            match binding.prim {
+                Prim::MakeBlock(..) if !exported.contains(binding.var) => {
+                    let data = (0..).zip(operands).filter(|(_, field)| {
+                        !field.var().is_some_and(|var| functions.contains(var))
+                    });
+                    let cells = data.filter_map(|(position, _)| self.analysis.cell(node, position));
+                    items.extend(cells.map(|cell| self.item(Kind::Field, id, cell)));
+                }
+                Prim::MakeClosures(set) => {
+                    let functions = &code.body.sets[set].functions;
+                    if functions
+                        .iter()
+                        .filter_map(|function| function.code)
+                        .any(|code| self.analysis.is_live(code))
+                    {
+                        let slots = (0..operands.len())
+                            .map(|index| self.analysis.set_part(node, functions.len() + index));
+                        items.extend(slots.map(|slot| self.item(Kind::Slot, id, slot)));
+                    }
+                }
+                _ => {}
+            }
+        }
+        items
+    }
+
+    /// Whether the source already says that a parameter is ignored: it is `()`, `_` or `_name`.
+    fn is_marked_unused(&self, item: &Item) -> bool {
+        let Meaning::Var(code, var) = self.meaning(item.node) else {
+            return false;
+        };
+        let code = &self.program.codes[code];
+        match code.body.var_name(var).map(|name| name.as_bytes()) {
+            Some(name) => name == b"param" || name.starts_with(b"_"),
+            None => !code.name.is_empty(),
+        }
+    }
+
+    /// The findings in the chosen units, by unit and position.
+    pub(crate) fn findings(&self, selection: &Selection) -> Vec<Finding> {
+        let dead = self
+            .items(selection)
+            .into_par_iter()
+            .filter(|item| !item.is_live && !self.is_marked_unused(item));
+        let mut findings: Vec<_> = dead.map(|item| self.finding(item)).collect();
+        findings.par_sort_unstable();
+        findings
+    }
+
+    fn finding(
+        &self,
+        Item {
+            kind, code, node, ..
+        }: Item,
+    ) -> Finding {
+        let function = &self.functions[code];
+        let detail = match function
+            .creator
+            .filter(|&creator| !self.analysis.is_live(creator))
+        {
+            _ if kind != Kind::Function => self.words(node),
+            Some(creator) => format!(
+                "{}, inside dead {}",
+                count(function.size, "operation"),
+                self.function_words(creator)
+            ),
+            None => count(function.size, "operation"),
+        };
+        Finding {
+            unit: self.unit_of(code).name.clone(),
+            position: self.node_position(node),
+            kind,
+            name: self.node_name(node),
+            function: function.name.clone(),
+            detail,
+        }
+    }
+}
+
+/// One line, in the form that editors can jump from.
+pub(super) fn line(
+    text: &mut String,
+    position: Option<&Position>,
+    unit: &str,
+    [kind, name, detail]: [&str; 3],
+) {
+    let place = position.map_or_else(|| unit.to_owned(), Position::to_string);
+    let _ = writeln!(
+        text,
+        "{place}: {} {} {}",
+        styled(YELLOW, kind),
+        styled(BOLD, name),
+        styled(DIM, format_args!("({detail})"))
+    );
+}
+
+pub(crate) fn list(findings: &[Finding]) -> String {
+    let mut text = String::new();
+    for finding in findings {
+        line(
+            &mut text,
+            finding.position.as_ref(),
+            &finding.unit,
+            [finding.kind.word(), &finding.name, &finding.detail],
+        );
+    }
+    text
+}

@@ -1,0 +1,199 @@
+//! The names of libraries, units and functions, as their authors know them.
+//!
+//! Every name is spelled as in fact files, so one that a report prints can be given to any other.
+
+use std::fmt;
+
+use hashbrown::{HashMap, HashSet};
+use serde::Serialize;
+use windrow::analysis::Analysis;
+use windrow::ir::{CodeId, LocationId, Name, Prim, PrimaryMap, Program, StaticData, UnitId};
+use windrow::rules::Node;
+use windrow::rules::fact_files::escape;
+
+use super::Subject;
+
+pub(super) const STDLIB: &str = "Stdlib";
+pub(super) const ANONYMOUS: &str = "(fun)";
+const EXECUTABLE: &str = "(executable)";
+const NO_LIBRARY: &str = "(no library)";
+
+pub(super) struct UnitName {
+    /// `Stdlib.List`, for `Stdlib__List`.
+    pub(super) name: String,
+    pub(super) library: String,
+}
+
+pub(super) struct Function {
+    /// Unique in the program.
+    pub(super) name: String,
+    /// How much of the name comes before the `#2` that tells it from others.
+    stem: usize,
+    pub(super) location: Option<LocationId>,
+    /// Its bindings and terminators.
+    pub(super) size: usize,
+    /// The one function that allocates its closures.
+    pub(super) creator: Option<CodeId>,
+}
+
+impl Function {
+    pub(super) fn stem(&self) -> &str {
+        &self.name[..self.stem]
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub(super) struct Position {
+    pub(super) file: String,
+    pub(super) line: u32,
+    pub(super) column: u32,
+}
+
+impl fmt::Display for Position {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Subject<'_> {
+    pub(super) fn position(&self, location: Option<LocationId>) -> Option<Position> {
+        let location = &self.program.locations[location?];
+        Some(Position {
+            file: spell(&location.file),
+            line: location.line,
+            column: location.column,
+        })
+    }
+}
+
+pub(super) fn spell(name: &Name) -> String {
+    escape(name.as_bytes())
+}
+
+/// Leaves the first of equal names alone, and ends the others in `#2`, `#3` and so on.
+#[derive(Default)]
+pub(super) struct Numbering(HashMap<String, u32>);
+
+impl Numbering {
+    pub(super) fn make_unique(&mut self, name: &mut String) {
+        while let Some(count) = self.0.get_mut(name) {
+            *count += 1;
+            name.push_str(&format!("#{count}"));
+        }
+        self.0.insert(name.clone(), 1);
+    }
+}
+
+/// Undoes dune's wrapping, by which `Lib.Unit` is compiled as `Lib__Unit`.
+pub(super) fn units(program: &Program) -> PrimaryMap<UnitId, UnitName> {
+    let compiled: Vec<_> = program
+        .units
+        .values()
+        .map(|unit| spell(&unit.name))
+        .collect();
+    let wrappers: HashSet<_> = compiled
+        .iter()
+        .filter_map(|name| Some(name.split_once("__")?.0))
+        .collect();
+    let mut numbering = Numbering::default();
+    let unwrap = |compiled: &String| {
+        let (mut name, library) = match compiled.split_once("__") {
+            Some(("Dune", rest)) if rest.starts_with("exe") => (
+                rest.strip_prefix("exe__").unwrap_or(compiled).to_owned(),
+                EXECUTABLE,
+            ),
+            Some(("", _)) => (compiled.clone(), NO_LIBRARY),
+            Some((library, "")) => (compiled.clone(), library),
+            Some((library, unit)) => (format!("{library}.{unit}"), library),
+            None if compiled.starts_with("Camlinternal")
+                || compiled == "Std_exit"
+                || compiled == STDLIB =>
+            {
+                (compiled.clone(), STDLIB)
+            }
+            None if wrappers.contains(&**compiled) => (compiled.clone(), &**compiled),
+            None => (compiled.clone(), NO_LIBRARY),
+        };
+        numbering.make_unique(&mut name);
+        UnitName {
+            name,
+            library: library.to_owned(),
+        }
+    };
+    compiled.iter().map(unwrap).collect()
+}
+
+/// The functions, and the code of each closure.
+pub(super) fn functions(
+    program: &Program,
+    analysis: &Analysis,
+    units: &PrimaryMap<UnitId, UnitName>,
+) -> (PrimaryMap<CodeId, Function>, HashMap<Node, CodeId>) {
+    let function = |id| {
+        let (code, name) = (&program.codes[id], source_name(program, units, id));
+        let first = || code.body.conts.values().find_map(|cont| cont.location);
+        Function {
+            stem: name.len(),
+            name,
+            location: code.location.or_else(first),
+            size: code.body.bindings().len() + code.body.conts.len(),
+            creator: None,
+        }
+    };
+    let mut functions: PrimaryMap<_, _> = program.codes.keys().map(function).collect();
+
+    let mut order: Vec<CodeId> = functions.keys().collect();
+    order.sort_by_cached_key(|&id| {
+        functions[id]
+            .location
+            .map(|at| (program.locations[at].line, program.locations[at].column))
+    });
+    let mut numbering = Numbering::default();
+    order
+        .into_iter()
+        .for_each(|id| numbering.make_unique(&mut functions[id].name));
+
+    let (mut closures, mut creators) = (HashMap::new(), HashMap::new());
+    let mut note = |node, code, creator: Option<CodeId>| {
+        closures.insert(node, code);
+        let known = creators.entry(code).or_insert(creator);
+        *known = known.filter(|_| *known == creator);
+    };
+    for (symbol, definition) in &program.symbols {
+        if let StaticData::Closure(Some(code)) = definition.data {
+            note(analysis.nodes().symbol(symbol), code, None);
+        }
+    }
+    for (id, code) in program
+        .codes
+        .iter()
+        .filter(|(_, code)| !code.body.sets.is_empty())
+    {
+        for binding in code.body.bindings() {
+            let Prim::MakeClosures(set) = binding.prim else {
+                continue;
+            };
+            let first = analysis.nodes().var(id, binding.var);
+            for (index, function) in code.body.sets[set].functions.iter().enumerate() {
+                if let Some(code) = function.code {
+                    note(analysis.set_part(first, index), code, Some(id));
+                }
+            }
+        }
+    }
+    for (code, creator) in creators {
+        functions[code].creator = creator;
+    }
+    (functions, closures)
+}
+
+fn source_name(program: &Program, units: &PrimaryMap<UnitId, UnitName>, id: CodeId) -> String {
+    let code = &program.codes[id];
+    let (compiled, unit) = (&program.units[code.unit], &units[code.unit].name);
+    match code.name.as_bytes().strip_prefix(compiled.name.as_bytes()) {
+        _ if compiled.init == id => format!("{unit}.%init"),
+        _ if code.name.is_empty() => format!("{unit}.{ANONYMOUS}"),
+        Some(rest @ [b'.', ..]) => format!("{unit}{}", escape(rest)),
+        _ => spell(&code.name),
+    }
+}
