@@ -7,7 +7,7 @@ use windrow_ir::{Location, LocationId, Name, PrimaryMap};
 use crate::heap::{Heap, Marks, Value};
 use crate::instruction::Pc;
 use crate::marshal::Marshalled;
-use crate::{Damage, Error, Version};
+use crate::{Damage, Detail, Error, Version};
 
 /// A unit's list of events, and the offset in bytes of the code that they describe.
 pub(crate) type EventList<'a> = (Marshalled<'a>, usize);
@@ -45,16 +45,25 @@ pub(crate) struct DebugInfo {
     pub(crate) locations: PrimaryMap<LocationId, Location>,
     events: Vec<Event>,
     variables: Vec<Variable>,
+    /// Whether the program is to have the locations, and not just the names in them.
+    pub(crate) has_positions: bool,
 }
 
 impl DebugInfo {
-    pub(crate) fn read(lists: &[EventList], version: Version) -> Result<Self, Error> {
+    pub(crate) fn read(
+        lists: &[EventList],
+        version: Version,
+        detail: Detail,
+    ) -> Result<Self, Error> {
         let read = |&(list, offset): &EventList| {
             let heap = list.read()?;
-            Reader::run(&heap, offset, version).map_err(|damage| list.damaged(damage))
+            Reader::run(&heap, offset, version, detail).map_err(|damage| list.damaged(damage))
         };
         let units: Vec<Result<Self, Error>> = lists.par_iter().with_max_len(1).map(read).collect();
-        let mut all = Self::default();
+        let mut all = Self {
+            has_positions: detail == Detail::Source,
+            ..Self::default()
+        };
         for unit in units {
             let (unit, first) = (unit?, all.locations.len() as u32);
             all.events
@@ -86,6 +95,7 @@ impl DebugInfo {
 struct Reader<'a> {
     heap: &'a Heap<'a>,
     version: Version,
+    detail: Detail,
     info: DebugInfo,
     /// Events share most of their scopes, so each node and entry is read only once.
     marks: Marks,
@@ -93,11 +103,17 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn run(heap: &'a Heap<'a>, offset: usize, version: Version) -> Result<DebugInfo, Damage> {
+    fn run(
+        heap: &'a Heap<'a>,
+        offset: usize,
+        version: Version,
+        detail: Detail,
+    ) -> Result<DebugInfo, Damage> {
         let (info, marks, names) = (DebugInfo::default(), heap.marks(), HashMap::new());
         let mut reader = Self {
             heap,
             version,
+            detail,
             info,
             marks,
             names,
@@ -141,6 +157,9 @@ impl<'a> Reader<'a> {
                 looks_back: kind != Value::int(BEFORE) && info != Value::int(FUNCTION),
                 is_pseudo: kind == Value::int(PSEUDO),
             });
+        }
+        if self.detail != Detail::Source {
+            return Ok(());
         }
         // The pseudo-events that mark allocations have no scope.
         let [stack, closure] = self.heap.fields(scope)?;

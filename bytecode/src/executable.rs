@@ -66,10 +66,10 @@ pub fn read_executable(bytes: &[u8], detail: Detail) -> Result<Executable, Error
 
     let events = sections.find("DBUG");
     let lists = events
-        .filter(|_| detail == Detail::Source)
+        .filter(|_| detail != Detail::Bare)
         .map(event_lists)
         .transpose()?;
-    let debug = DebugInfo::read(&lists.unwrap_or_default(), version)?;
+    let debug = DebugInfo::read(&lists.unwrap_or_default(), version, detail)?;
     let program = lift::program(&image, debug)?;
     if program
         .symbols

@@ -48,6 +48,8 @@ pub const MAX_MARSHALLED_BYTES: usize = 256 << 20;
 pub enum Detail {
     /// Code, constants and the names of units.
     Bare,
-    /// Also what `-g` recorded: source positions, and the names of functions and variables.
+    /// Also the names of functions, if `-g` recorded them.
+    Names,
+    /// Also source positions, and the names of variables.
     Source,
 }

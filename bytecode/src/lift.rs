@@ -44,7 +44,9 @@ pub(crate) fn program(image: &Image, debug: DebugInfo) -> Result<Program, Error>
             }
         }
     }
-    program.locations = debug.locations;
+    if debug.has_positions {
+        program.locations = debug.locations;
+    }
     Ok(program)
 }
 
@@ -57,7 +59,7 @@ fn code(layout: &Layout, debug: &DebugInfo, function: &Function) -> Result<Code,
     Ok(Code {
         name,
         unit: function.unit,
-        location,
+        location: location.filter(|_| debug.has_positions),
         takes_closure: !matches!(function.role, Role::Initialiser),
         is_tupled: false,
         results: vec![Kind::Value],
@@ -96,7 +98,11 @@ fn body(layout: &Layout, debug: &DebugInfo, function: &Function) -> Result<Body,
         debug.variables(function.start, function.end),
     )?;
     let ssa = Ssa::new(&graph);
-    let events = debug.events(function.start, function.end);
+    let events = if debug.has_positions {
+        debug.events(function.start, function.end)
+    } else {
+        &[]
+    };
     let translate = |shapes| Translator::new(layout, function, &graph, &ssa, events, shapes).run();
     // What a `let rec` allocates in advance is known only once the code that fills it has been met.
     let (body, shapes) = translate(Shapes::default())?;

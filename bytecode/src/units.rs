@@ -114,7 +114,7 @@ impl<'a> File<'a> {
             .relocate(unit)
             .map_err(|damage| self.descriptor.damaged(damage))?;
         let mut lists = Vec::new();
-        if let Some(mut events) = unit.events.filter(|_| self.detail == Detail::Source) {
+        if let Some(mut events) = unit.events.filter(|_| self.detail != Detail::Bare) {
             lists.push((Marshalled::next(&mut events)?, 0));
         }
         let code = CodeSection {
@@ -128,7 +128,7 @@ impl<'a> File<'a> {
             globals: unit.globals,
             primitives: unit.primitives,
         };
-        let mut program = lift::program(&image, DebugInfo::read(&lists, version)?)?;
+        let mut program = lift::program(&image, DebugInfo::read(&lists, version, self.detail)?)?;
         for symbol in program.symbols.values_mut() {
             symbol.exported = symbol.data == StaticData::Global && symbol.name == unit.name;
         }

@@ -27,7 +27,7 @@ pub(super) struct Build {
     /// Stop before linking, and write this
     #[arg(long, value_enum)]
     emit: Option<Emit>,
-    /// Keep what ocamlc -g recorded: function names for gdb and perf, and positions for backtraces
+    /// Keep the source positions that ocamlc -g recorded, for backtraces
     #[arg(short = 'g', long)]
     debug_info: bool,
     #[command(flatten)]
@@ -78,8 +78,10 @@ impl Build {
         let is_for_reading = matches!(self.emit, Some(Emit::Ir | Emit::Cfg | Emit::Asm));
         let detail = if self.debug_info || is_for_reading {
             Detail::Source
-        } else {
+        } else if self.linking.strip {
             Detail::Bare
+        } else {
+            Detail::Names
         };
         let mut input = windrow::load(&self.input, detail)?;
         if self.emit == Some(Emit::Ir) {
@@ -123,7 +125,7 @@ impl Build {
             && matches!(input, Input::Executable(executable) if !executable.has_debug_info)
         {
             eprintln!(
-                "warning: {file}: there are no names or positions to keep; compile and link it with -g"
+                "warning: {file}: there are no source positions to keep; compile and link it with -g"
             );
         }
     }

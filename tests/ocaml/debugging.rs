@@ -1,0 +1,64 @@
+//! Backtraces and debuggers see the program's own names and positions.
+
+use std::process::Command;
+
+use libtest_mimic::Trial;
+
+use crate::support::{Outcome, Verdict, Workspace, ocaml_test, succeed};
+
+/// The functions recurse, so that each keeps a frame of its own.
+const PROGRAM: &str = "let rec inner n =
+  if n = 0 then (print_endline \"deep\"; raise Exit)
+  else 1 + inner (n - 1)
+let rec outer n =
+  if n = 0 then 1 + inner (Array.length Sys.argv)
+  else 1 + outer (n - 1)
+let () = print_int (outer (Array.length Sys.argv))";
+
+pub(crate) fn trials() -> Vec<Trial> {
+    let has_gdb = Command::new("gdb").arg("--version").output().is_ok();
+    let gdb = ocaml_test("debugging::gdb_unwinds_by_name", gdb_unwinds_by_name);
+    let is_ignored = gdb.has_ignored_flag() || !has_gdb;
+    let mut trials = crate::trials![ocaml_test: backtraces_have_positions];
+    trials.push(gdb.with_ignored_flag(is_ignored));
+    trials
+}
+
+fn backtraces_have_positions() -> Verdict {
+    let workspace = Workspace::with_program(PROGRAM)?;
+    workspace.build(["-g"])?;
+    let run = |program| Outcome::of(workspace.command(program).env("OCAMLRUNPARAM", "b"));
+    let expected = run("./app.bc")?;
+    assert!(
+        expected
+            .stderr
+            .contains("Called from App.outer in file \"app.ml\", line 5")
+    );
+    run("./app")?.matches(&expected, "the backtrace")
+}
+
+fn gdb_unwinds_by_name() -> Verdict {
+    let workspace = Workspace::with_program(PROGRAM)?;
+    workspace.build(None::<&str>)?;
+    let steps = [
+        "-ex",
+        "break caml_ml_flush",
+        "-ex",
+        "run",
+        "-ex",
+        "backtrace",
+    ];
+    let text = succeed(
+        workspace
+            .command("gdb")
+            .args(["-nx", "-batch"])
+            .args(steps)
+            .arg("./app"),
+    )?
+    .text();
+    let frames: Vec<_> = text.lines().filter(|line| line.starts_with('#')).collect();
+    let depth = |name| frames.iter().position(|frame| frame.contains(name));
+    let depths = ["inner", "outer", "caml_start_program"].map(depth);
+    assert!(depths[0].is_some() && depths.is_sorted(), "{text}");
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! Tests on real OCaml programs, with ocamlrun as the oracle.
+//!
+//! `scripts/conformance` runs the long ones, whose names start with `long::`.
+
+mod compilers;
+mod damaged;
+mod debugging;
+mod errors;
+mod fixtures;
+mod reading;
+mod stubs;
+#[path = "../support/mod.rs"]
+mod support;
+mod testsuite;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use libtest_mimic::Arguments;
+
+fn main() -> ExitCode {
+    let mut trials = fixtures::trials();
+    for group in [
+        errors::trials,
+        reading::trials,
+        damaged::trials,
+        stubs::trials,
+        debugging::trials,
+    ] {
+        trials.extend(group());
+    }
+    if let Some(suite) = std::env::var_os("WINDROW_OCAML_TESTSUITE").map(PathBuf::from) {
+        trials.extend(testsuite::trials(&suite));
+        trials.extend(compilers::trials());
+        trials.extend(fixtures::repeated());
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
+
+/// Makes a trial of each function, named after its module.
+macro_rules! trials {
+    ($make:path: $($test:ident),* $(,)?) => {
+        vec![$($make(format!("{}::{}", module_path!().trim_start_matches("ocaml::"), stringify!($test)), $test)),*]
+    };
+}
+use trials;
