@@ -42,7 +42,8 @@ pub(crate) struct DomainState {
     pub(crate) young_end: i32,
     pub(crate) exception_handler: i32,
     pub(crate) backtrace_pos: i32,
-    pub(crate) extra_params: Option<i32>,
+    /// A pointer to the remembered set.
+    pub(crate) ref_table: i32,
 }
 
 /// What only OCaml 5 has.
@@ -78,7 +79,7 @@ impl Runtime {
         let constant = |name| {
             defined_number(facts.config_h, name).ok_or(Error::MissingFact("caml/config.h", name))
         };
-        let (fibers, handler) = if version.0 >= 5 {
+        let (fibers, handler, ref_table) = if version.0 >= 5 {
             let fibers = Fibers {
                 current_stack: field("current_stack")?,
                 c_stack: field("c_stack")?,
@@ -86,9 +87,9 @@ impl Runtime {
                 threshold_words: constant("Stack_threshold_words")?,
                 context_words: constant("Stack_ctx_words")?,
             };
-            (Some(fibers), "exn_handler")
+            (Some(fibers), "exn_handler", "minor_tables")
         } else {
-            (None, "exception_pointer")
+            (None, "exception_pointer", "ref_table")
         };
         Ok(Self {
             version,
@@ -100,7 +101,7 @@ impl Runtime {
                 young_end: field("young_end")?,
                 exception_handler: field(handler)?,
                 backtrace_pos: field("backtrace_pos")?,
-                extra_params: find("extra_params"),
+                ref_table: field(ref_table)?,
             },
             fibers,
             max_young_words: constant("Max_young_wosize")? as usize,

@@ -192,7 +192,7 @@ pub enum Destination {
 }
 
 /// What a raise does to the backtrace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum RaiseKind {
     /// Starts one.
     Regular,

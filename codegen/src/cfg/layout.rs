@@ -1,0 +1,74 @@
+//! Tidies an allocated graph and fixes the order of its code.
+
+use hashbrown::HashMap;
+use windrow_ir::{EntityRef, LocationId};
+
+use super::{Cfg, Label, Op, Operand, Terminator};
+
+/// Blocks longer than this are seldom alike.
+const LONGEST_SHARED: usize = 12;
+
+/// All that decides the code of a block with no successor.
+#[derive(PartialEq, Eq, Hash)]
+struct Ending<'a> {
+    body: Vec<(Op, Operand, &'a [Operand])>,
+    exit: (Terminator, &'a [Operand], &'a [Operand], Option<LocationId>),
+    frame: (bool, Option<Label>),
+}
+
+impl Cfg {
+    /// Skips empty blocks, shares equal cold endings, and moves handlers and cold blocks last.
+    pub(crate) fn arrange(&mut self) {
+        let forward = self.forwarding();
+        let mut layout = std::mem::take(&mut self.layout);
+        layout.retain(|&label| forward[label.index()] == label);
+        for &label in &layout {
+            for successor in &mut self[label].successors {
+                *successor = forward[successor.index()];
+            }
+        }
+        layout.sort_by_key(|&label| self[label].cold);
+        self.layout = layout;
+    }
+
+    /// The block that stands for each block.
+    fn forwarding(&self) -> Vec<Label> {
+        let mut forward: Vec<Label> = self.blocks.keys().collect();
+        let mut endings = HashMap::new();
+        for &label in self.layout[1..].iter().rev() {
+            let block = &self[label];
+            let body = self.body(label);
+            if block.is_handler {
+                continue;
+            }
+            if body.is_empty() && block.exit.terminator.is_jump() {
+                forward[label.index()] = block.successors[0];
+            } else if block.cold && block.successors.is_empty() && body.len() <= LONGEST_SHARED {
+                let exit = &block.exit;
+                let ending = Ending {
+                    body: body
+                        .iter()
+                        .map(|it| (it.op, it.result, self.args(it.args)))
+                        .collect(),
+                    exit: (
+                        exit.terminator,
+                        self.args(exit.args),
+                        self.args(exit.live),
+                        exit.location,
+                    ),
+                    frame: (block.framed, block.handler),
+                };
+                forward[label.index()] = *endings.entry(ending).or_insert(label);
+            }
+        }
+        // Every loop polls, so no chain of empty blocks is a cycle.
+        for &label in self.layout.iter().rev() {
+            let mut last = label;
+            while forward[last.index()] != last {
+                last = forward[last.index()];
+            }
+            forward[label.index()] = last;
+        }
+        forward
+    }
+}

@@ -1,0 +1,246 @@
+//! The order in which blocks are visited, with their loops and temperatures.
+
+use smallvec::SmallVec;
+use windrow_ir::{EntityRef, SecondaryMap};
+
+use super::{Cfg, Label, Span, Terminator};
+
+const UNREACHABLE: u32 = u32::MAX;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Place {
+    /// The header of the innermost loop around the block, which may be the block itself.
+    pub(crate) header: Option<Label>,
+    pub(crate) is_header: bool,
+    /// For a header, whether its loop makes a call on a path that is not cold.
+    pub(crate) loop_calls: bool,
+    /// For a header, the greatest position in its loop.
+    pub(crate) loop_end: u32,
+    depth: u32,
+    /// For a header, the header of the loop around its own.
+    pub(crate) parent: Option<Label>,
+    successors: Span,
+    predecessors: Span,
+}
+
+/// A reverse postorder in which a loop precedes its exits and a `try` its handler.
+pub(crate) struct Order {
+    pub(crate) blocks: Vec<Label>,
+    positions: Vec<u32>,
+    pub(crate) places: SecondaryMap<Label, Place>,
+    edges: Vec<Label>,
+}
+
+impl Order {
+    /// Orders the reachable blocks, and marks as cold those that only lead to or follow cold ones.
+    pub(crate) fn new(cfg: &mut Cfg) -> Self {
+        let mut order = Self {
+            blocks: Vec::with_capacity(cfg.blocks.len()),
+            positions: Vec::new(),
+            places: SecondaryMap::with_capacity(cfg.blocks.len()),
+            edges: Vec::with_capacity(3 * cfg.blocks.len()),
+        };
+        order.find_successors(cfg);
+        order.sort(cfg);
+        order.find_predecessors();
+        order.spread_cold(cfg);
+        let has_loops = order.find_loops(cfg);
+        if order.prefer_hot_successors(cfg) {
+            order.sort(cfg);
+        }
+        if has_loops {
+            order.measure_loops();
+            for &label in &order.blocks {
+                cfg[label].starts_loop = order.places[label].is_header;
+                cfg[label].in_loop = order.places[label].header.is_some();
+            }
+        }
+        order
+    }
+
+    pub(crate) fn position(&self, label: Label) -> u32 {
+        self.positions[label.index()]
+    }
+
+    /// Without repeats, and with the handler that the block installs last.
+    pub(crate) fn successors(&self, label: Label) -> &[Label] {
+        &self.edges[self.places[label].successors.range()]
+    }
+
+    pub(crate) fn predecessors(&self, label: Label) -> &[Label] {
+        &self.edges[self.places[label].predecessors.range()]
+    }
+
+    pub(crate) fn is_back_edge(&self, from: Label, to: Label) -> bool {
+        self.position(to) <= self.position(from)
+    }
+
+    fn find_successors(&mut self, cfg: &Cfg) {
+        let mut listed_by = vec![None; cfg.blocks.len()];
+        for (label, block) in &cfg.blocks {
+            let all = block
+                .successors
+                .iter()
+                .copied()
+                .chain(cfg.pushed_handler(label));
+            let fresh = all.filter(|next| listed_by[next.index()].replace(label) != Some(label));
+            self.places[label].successors = Span::append(&mut self.edges, fresh);
+        }
+    }
+
+    fn sort(&mut self, cfg: &Cfg) {
+        self.blocks.clear();
+        self.positions.clear();
+        self.positions.resize(cfg.blocks.len(), UNREACHABLE);
+        let mut stack = SmallVec::<[_; 32]>::new();
+        stack.push((Cfg::ENTRY, self.places[Cfg::ENTRY].successors.range()));
+        while let Some((label, edges)) = stack.last_mut() {
+            let unseen = |next: &Label| self.positions[next.index()] == UNREACHABLE;
+            if let Some(next) = edges.rev().map(|edge| self.edges[edge]).find(unseen) {
+                self.positions[next.index()] = 0;
+                stack.push((next, self.places[next].successors.range()));
+            } else {
+                self.blocks.push(*label);
+                stack.pop();
+            }
+        }
+        self.blocks.reverse();
+        for (position, label) in self.blocks.iter().enumerate() {
+            self.positions[label.index()] = position as u32;
+        }
+    }
+
+    fn find_predecessors(&mut self) {
+        let mut counts = vec![0; self.positions.len()];
+        for &label in &self.blocks {
+            self.successors(label)
+                .iter()
+                .for_each(|next| counts[next.index()] += 1);
+        }
+        let mut end = self.edges.len();
+        for &label in &self.blocks {
+            self.places[label].predecessors = Span::new(end, end);
+            end += counts[label.index()];
+        }
+        self.edges.resize(end, Cfg::ENTRY);
+        for &label in &self.blocks {
+            for edge in self.places[label].successors.range() {
+                let list = &mut self.places[self.edges[edge]].predecessors;
+                self.edges[list.end as usize] = label;
+                list.end += 1;
+            }
+        }
+    }
+
+    fn spread_cold(&self, cfg: &mut Cfg) {
+        for &label in &self.blocks[1..] {
+            if self
+                .predecessors(label)
+                .iter()
+                .all(|&before| cfg[before].cold)
+            {
+                cfg[label].cold = true;
+            }
+        }
+        for &label in self.blocks[1..].iter().rev() {
+            let block = &cfg[label];
+            let doomed = match block.exit.terminator {
+                Terminator::Return | Terminator::TailCall(_) => false,
+                // A raise that this function catches is ordinary control flow.
+                Terminator::Raise(_) => block.handler.is_none(),
+                _ => self.successors(label).iter().all(|&next| cfg[next].cold),
+            };
+            cfg[label].cold |= doomed;
+        }
+    }
+
+    /// Walks back from each back edge, inner loops first.
+    fn find_loops(&mut self, cfg: &Cfg) -> bool {
+        let mut found = false;
+        let mut stack = Vec::new();
+        for position in (0..self.blocks.len()).rev() {
+            let header = self.blocks[position];
+            let latches = self.predecessors(header).iter();
+            stack.extend(latches.filter(|&&latch| self.is_back_edge(latch, header)));
+            if stack.is_empty() {
+                continue;
+            }
+            found = true;
+            let calls = |label: Label| {
+                let block = &cfg[label];
+                !block.cold && (block.exit.terminator.is_call() || block.is_handler)
+            };
+            let mut loop_calls = calls(header);
+            self.places[header].is_header = true;
+            self.places[header].header = Some(header);
+            while let Some(mut label) = stack.pop() {
+                if self.position(label) < position as u32 {
+                    continue;
+                }
+                if let Some(inner) = self.places[label].header {
+                    label = inner;
+                    while let Some(outer) = self.places[label].parent {
+                        label = outer;
+                    }
+                    if label == header {
+                        continue;
+                    }
+                    self.places[label].parent = Some(header);
+                    loop_calls |= self.places[label].loop_calls;
+                } else {
+                    self.places[label].header = Some(header);
+                    loop_calls |= calls(label);
+                }
+                stack.extend(self.predecessors(label));
+            }
+            self.places[header].loop_calls = loop_calls;
+        }
+        if found {
+            for &label in &self.blocks {
+                let place = self.places[label];
+                let around = if place.is_header {
+                    place.parent
+                } else {
+                    place.header
+                };
+                let depth = around.map_or(0, |header| self.places[header].depth);
+                self.places[label].depth = depth + u32::from(place.is_header);
+            }
+        }
+        found
+    }
+
+    /// Puts first the successors that stay in loops, and last those that are cold.
+    fn prefer_hot_successors(&mut self, cfg: &Cfg) -> bool {
+        let mut changed = false;
+        for &label in &self.blocks {
+            let own = self.places[label].depth;
+            let key = |&next: &Label| {
+                let leaves = own.saturating_sub(self.places[next].depth);
+                (cfg[next].is_handler, leaves, cfg[next].cold)
+            };
+            let successors = &mut self.edges[self.places[label].successors.range()];
+            if !successors.is_sorted_by_key(key) {
+                successors.sort_by_key(key);
+                changed = true;
+            }
+        }
+        changed
+    }
+
+    /// Loops are found before the final sort, which can move the header of an irreducible one.
+    fn measure_loops(&mut self) {
+        for position in (0..self.blocks.len()).rev() {
+            let label = self.blocks[position];
+            let is_header =
+                (self.predecessors(label).iter()).any(|&from| self.is_back_edge(from, label));
+            let place = &mut self.places[label];
+            place.is_header = is_header;
+            place.loop_end = place.loop_end.max(position as u32);
+            let end = place.loop_end;
+            if let Some(header) = place.parent.or(place.header) {
+                self.places[header].loop_end = self.places[header].loop_end.max(end);
+            }
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! Terminators.
+
+use windrow_ir::{Comparison, Sign};
+
+use super::arithmetic::condition;
+use super::{Emitter, mark, register};
+use crate::cfg::{Block, Label, Operand, Terminator};
+use crate::target::Stub;
+use crate::x86::{Alu, Condition, FLOAT_SCRATCH, Rm, SCRATCH, Unary, opcode};
+
+impl<'a> Emitter<'a> {
+    pub(super) fn terminator(&mut self, block: &'a Block) {
+        let (args, to) = (self.cfg.args(block.exit.args), &block.successors[..]);
+        match block.exit.terminator {
+            Terminator::Always | Terminator::TailCallSelf => self.jump(to[0]),
+            Terminator::ParityTest => {
+                let word = self.rm(args[0]);
+                self.asm.test_parity(word);
+                self.two_ways(Condition::Equal, to[0], to[1]);
+            }
+            Terminator::TruthTest => {
+                let word = self.in_register(args[0], SCRATCH);
+                self.compare(word, Operand::Int(0));
+                self.two_ways(Condition::NotEqual, to[0], to[1]);
+            }
+            Terminator::IntTest(sign) => {
+                self.compare(register(args[0]), args[1]);
+                self.three_ways(sign, [to[0], to[1], to[2]]);
+            }
+            Terminator::FloatTest => {
+                self.float_test(args[0], args[1], [to[0], to[1], to[2]], to[3])
+            }
+            Terminator::Switch => {
+                let (table, index) = (self.asm.mark(), register(args[0]));
+                self.tables.push((table, self.block));
+                self.asm.lea(SCRATCH, Rm::Local(table));
+                self.asm.op(
+                    opcode::LOAD_I32,
+                    index,
+                    Rm::Indexed(Some(SCRATCH), index, 4, 0),
+                );
+                self.asm.alu(Alu::Add, index, SCRATCH);
+                self.asm.unary(Unary::Jump, index);
+            }
+            Terminator::Return => self.asm.ret(),
+            Terminator::Raise(kind) => self.raise(kind, block),
+            Terminator::TailCall(function) => self.transfer(Unary::Jump, function, args),
+            Terminator::Call(function) => {
+                self.transfer(Unary::Call, function, args);
+                self.describe_call(&block.exit, 0, false);
+                to.iter().for_each(|&next| self.jump(next));
+            }
+            Terminator::External(call) | Terminator::CallNoReturn(call) => {
+                self.external(call, &block.exit);
+                to.iter().for_each(|&next| self.jump(next));
+            }
+            Terminator::Invalid | Terminator::Never => self.asm.call(Stub::Invalid),
+        }
+    }
+
+    pub(super) fn jump(&mut self, to: Label) {
+        self.falls_through = self.next == Some(to);
+        if !self.falls_through {
+            self.asm.jump(mark(to));
+        }
+    }
+
+    fn two_ways(&mut self, condition: Condition, yes: Label, no: Label) {
+        if yes == no {
+            return self.jump(yes);
+        }
+        // With neither next, the likelier way should take one jump and not two.
+        let is_rarer = |a: Label, b: Label| self.cfg[a].cold && !self.cfg[b].cold;
+        let inverts = self.next == Some(yes) || self.next != Some(no) && is_rarer(yes, no);
+        let (condition, yes, no) = if inverts {
+            (!condition, no, yes)
+        } else {
+            (condition, yes, no)
+        };
+        self.asm.jump_if(condition, mark(yes));
+        self.jump(no);
+    }
+
+    fn three_ways(&mut self, sign: Sign, [less, equal, greater]: [Label; 3]) {
+        let [lt, eq, gt] =
+            [Comparison::Lt, Comparison::Eq, Comparison::Gt].map(|it| condition(it, sign));
+        if equal == greater {
+            self.two_ways(lt, less, equal);
+        } else if less == equal {
+            self.two_ways(gt, greater, equal);
+        } else if less == greater {
+            self.two_ways(eq, equal, less);
+        } else if self.next == Some(less) {
+            self.asm.jump_if(gt, mark(greater));
+            self.two_ways(lt, less, equal);
+        } else {
+            self.asm.jump_if(lt, mark(less));
+            self.two_ways(eq, equal, greater);
+        }
+    }
+
+    /// An unordered pair sets the flags of both "less" and "equal", and the parity flag.
+    fn float_test(&mut self, mut a: Operand, mut b: Operand, mut to: [Label; 3], unordered: Label) {
+        if unordered == to[2] && unordered != to[0] {
+            (a, b) = (b, a);
+            to.reverse();
+        }
+        let (a, b) = (self.in_register(a, FLOAT_SCRATCH), self.rm(b));
+        self.asm.op(opcode::UCOMISD, a, b);
+        if unordered != to[0] || to[0] == to[2] {
+            self.asm.jump_if(Condition::Parity, mark(unordered));
+        }
+        self.three_ways(Sign::Unsigned, to);
+    }
+}

@@ -1,0 +1,132 @@
+//! Calls and raises, with their frame descriptors.
+
+use smallvec::SmallVec;
+use windrow_ir::RaiseKind;
+
+use super::runtime::Errand;
+use super::{Emitter, mark, register, unwind_to_handler};
+use crate::cfg::{Block, Exit, External, Function, Operand, Terminator};
+use crate::target::{RuntimeSymbol, Stub, Target};
+use crate::value::{ARITY_BYTE, MANY_ARGUMENTS};
+use crate::x86::{
+    Alu, Condition, DOMAIN, R12, R13, RAX, RDI, RSI, RSP, Rm, SCRATCH, Site, Size, Unary, YOUNG,
+};
+
+impl Emitter<'_> {
+    /// Calls a function or jumps to it.
+    pub(super) fn transfer(&mut self, how: Unary, function: Function, args: &[Operand]) {
+        let holder = || register(args[args.len() - 1]);
+        let target = match function {
+            Function::Indirect(offset) => return self.asm.unary(how, Rm::At(holder(), offset)),
+            // In a loop, an indirect call of its own is predicted better than the stub's.
+            Function::Apply(count)
+                if self.cfg[self.block].in_loop
+                    && !self.is_compact()
+                    && count < MANY_ARGUMENTS as u32 =>
+            {
+                let entry = self.asm.mark();
+                self.asm.alu_constant(
+                    Alu::Cmp,
+                    Size::Byte,
+                    Rm::At(holder(), ARITY_BYTE),
+                    count as i32,
+                );
+                self.asm.jump_if(Condition::NotEqual, entry);
+                self.asm.load(SCRATCH, Rm::At(holder(), 16));
+                self.add_detour(entry, Errand::Apply(count));
+                return self.asm.unary(how, SCRATCH);
+            }
+            Function::Apply(count) => Stub::Apply(count).into(),
+            Function::Direct(target) => target,
+        };
+        if how == Unary::Call {
+            self.asm.call(target)
+        } else {
+            self.asm.leave_for(target)
+        }
+    }
+
+    pub(super) fn root_codes(&self, roots: &[Operand]) -> SmallVec<[u16; 16]> {
+        let code = |&root: &Operand| match root {
+            Operand::Slot(slot) => self.slot_offset(slot) as u16,
+            _ => 2 * register(root).root_number() + 1,
+        };
+        let mut codes: SmallVec<[u16; 16]> = roots.iter().map(code).collect();
+        codes.sort_unstable();
+        codes
+    }
+
+    /// The first `pushed_roots` words of the stack are roots too.
+    pub(super) fn describe_call(&mut self, exit: &Exit, pushed_roots: u32, is_raise: bool) {
+        let mut roots = self.root_codes(self.cfg.args(exit.live));
+        roots.extend((0..pushed_roots).map(|index| 8 * index as u16));
+        let site = exit.location.map(|location| Site { location, is_raise });
+        self.asm.describe_frame(&roots, None, site);
+    }
+
+    /// On OCaml 4, aligns the stack for C if there is no frame to do so. Gives the old depth.
+    pub(super) fn align_stack(&mut self) -> i32 {
+        let depth = self.asm.depth();
+        if self.runtime.fibers.is_none() {
+            self.set_depth(depth | 8);
+        }
+        depth
+    }
+
+    pub(super) fn external(&mut self, call: External, exit: &Exit) {
+        let depth = self.align_stack() - 8 * call.pushed as i32;
+        let has_fibers = self.runtime.fibers.is_some();
+        let function = Target::Foreign(call.function);
+        if let Some(count) = call.array {
+            self.asm.load(RDI, RSP);
+            self.asm.load_constant(RSI, count.into());
+        }
+        if !call.allocates {
+            self.asm.call(if has_fibers {
+                Stub::CallNoAlloc(call.function).into()
+            } else {
+                function
+            });
+        } else if has_fibers && call.pushed > 0 && call.array.is_none() {
+            self.asm.load(R13, RSP);
+            self.asm.lea(R12, Rm::At(RSP, 8 * call.pushed as i32));
+            self.asm.load(RAX, Rm::AddressOf(function));
+            self.asm.call(RuntimeSymbol::CCallStackArgs);
+        } else {
+            self.asm.call(Stub::CallC(call.function));
+        }
+        if call.allocates {
+            self.describe_call(exit, call.array.unwrap_or(0), false);
+        }
+        if matches!(exit.terminator, Terminator::External(_)) {
+            if call.allocates && !has_fibers {
+                self.asm
+                    .load(YOUNG, Rm::At(DOMAIN, self.runtime.state.young_ptr));
+            }
+            self.set_depth(depth);
+        }
+    }
+
+    pub(super) fn raise(&mut self, kind: RaiseKind, block: &Block) {
+        let has_fibers = self.runtime.fibers.is_some();
+        let function = match (kind, block.handler) {
+            (RaiseKind::NoTrace, None) => return self.asm.leave_for(Stub::Raise),
+            (RaiseKind::NoTrace, Some(handler)) => {
+                unwind_to_handler(&mut self.asm, self.runtime);
+                return self.asm.jump(mark(handler));
+            }
+            (RaiseKind::Reraise, _) if has_fibers => RuntimeSymbol::ReraiseExn,
+            _ => RuntimeSymbol::RaiseExn,
+        };
+        if kind == RaiseKind::Regular && !has_fibers {
+            self.asm.store_constant(
+                Size::Quad,
+                Rm::At(DOMAIN, self.runtime.state.backtrace_pos),
+                0,
+            );
+        }
+        self.align_stack();
+        self.asm.call(function);
+        self.describe_call(&block.exit, 0, true);
+    }
+}

@@ -1,0 +1,200 @@
+//! Code that works with the collector and the stack, and the detours that its rare cases take.
+
+use smallvec::SmallVec;
+
+use super::{Emitter, mark};
+use crate::Runtime;
+use crate::cfg::{Instruction, Label, Op, Operand, SMALL_FRAME, Stored};
+use crate::runtime::Fibers;
+use crate::target::{RuntimeSymbol, Stub, Target};
+use crate::value::header;
+use crate::x86::{
+    Alu, Assembler, Condition, DOMAIN, Mark, RBP, RSP, Reg, Rm, SCRATCH, Size, YOUNG,
+};
+
+/// Each block's count of fields, less one.
+type Sizes = SmallVec<[u8; 8]>;
+
+pub(super) enum Errand<'a> {
+    Collect(&'a [Operand], Sizes),
+    GrowStack,
+    Modify(Rm, Reg),
+    Apply(u32),
+}
+
+/// Code out of line, which ends by jumping back.
+pub(super) struct Detour<'a> {
+    entry: Mark,
+    back: Mark,
+    depth: i32,
+    errand: Errand<'a>,
+}
+
+/// Sets the flags to "below" if the stack lacks room for a frame of so many bytes.
+pub(crate) fn compare_stack(asm: &mut Assembler<'_>, fibers: Fibers, bytes: i32) {
+    let reserved = 8 * (fibers.threshold_words + fibers.context_words);
+    asm.lea(SCRATCH, Rm::At(RSP, -bytes - reserved));
+    asm.alu(Alu::Cmp, SCRATCH, Rm::At(DOMAIN, fibers.current_stack));
+}
+
+/// Pops the innermost handler, and leaves its address in the scratch register.
+pub(crate) fn unwind_to_handler(asm: &mut Assembler<'_>, runtime: &Runtime) {
+    let handler = Rm::At(DOMAIN, runtime.state.exception_handler);
+    asm.load(RSP, handler);
+    asm.pop(handler);
+    asm.pop(SCRATCH);
+}
+
+impl<'a> Emitter<'a> {
+    /// Adds a detour that comes back here.
+    pub(super) fn add_detour(&mut self, entry: Mark, errand: Errand<'a>) {
+        let (back, depth) = (self.asm.mark_here(), self.asm.depth());
+        self.detours.push(Detour {
+            entry,
+            back,
+            depth,
+            errand,
+        });
+    }
+
+    fn detour_if(&mut self, condition: Condition, errand: Errand<'a>) {
+        let entry = self.asm.mark();
+        self.asm.jump_if(condition, entry);
+        self.add_detour(entry, errand);
+    }
+
+    pub(super) fn flush_detours(&mut self) {
+        for detour in std::mem::take(&mut self.detours) {
+            self.asm.bind(detour.entry);
+            self.asm.set_depth(detour.depth);
+            match detour.errand {
+                Errand::Collect(roots, sizes) => {
+                    self.collect(RuntimeSymbol::CallGc.into(), roots, &sizes)
+                }
+                Errand::GrowStack if self.cfg.deepest <= SMALL_FRAME => {
+                    self.asm.call(Stub::CheckStack)
+                }
+                Errand::GrowStack => {
+                    self.asm
+                        .load_constant(SCRATCH, (self.cfg.deepest / 8).into());
+                    self.asm.call(Stub::GrowStack);
+                }
+                Errand::Modify(at, value) => self.call_barrier(at, value),
+                Errand::Apply(count) => self
+                    .asm
+                    .lea(SCRATCH, Rm::Static(Stub::Apply(count).into(), 0)),
+            }
+            self.asm.jump(detour.back);
+        }
+    }
+
+    /// Calls code that may run the collector, which keeps every register.
+    fn collect(&mut self, entry: Target, roots: &[Operand], sizes: &[u8]) {
+        let depth = self.align_stack();
+        // A runtime with frame pointers does not update `rbp`, but it does the scratch register.
+        let moves_rbp = self.runtime.frame_pointers && roots.contains(&Operand::Reg(RBP));
+        let mut roots = SmallVec::<[Operand; 16]>::from_slice(roots);
+        if moves_rbp {
+            roots.retain(|root| *root != Operand::Reg(RBP));
+            roots.push(Operand::Reg(SCRATCH));
+            self.asm.load(SCRATCH, RBP);
+        }
+        self.asm.call(entry);
+        self.asm
+            .describe_frame(&self.root_codes(&roots), Some(sizes), None);
+        if moves_rbp {
+            self.asm.load(RBP, SCRATCH);
+        }
+        self.set_depth(depth);
+    }
+
+    fn compare_young_limit(&mut self) {
+        self.asm.alu(
+            Alu::Cmp,
+            YOUNG,
+            Rm::At(DOMAIN, self.runtime.state.young_limit),
+        );
+    }
+
+    /// Reserves room for the blocks that `rest` fills before it allocates again.
+    pub(super) fn allocate(&mut self, roots: &'a [Operand], rest: &[Instruction]) {
+        let own = rest
+            .iter()
+            .take_while(|instruction| instruction.op != Op::Alloc);
+        let blocks = own.filter(|instruction| matches!(instruction.op, Op::Init(_)));
+        let mut sizes: Sizes = blocks
+            .map(|block| (block.args.range().len() - 1) as u8)
+            .collect();
+        sizes.reverse();
+        let words: u32 = sizes.iter().map(|&size| u32::from(size) + 2).sum();
+        self.unfilled = 8 * words as i32;
+        if self.is_compact() {
+            return self.collect(Stub::Allocate(words).into(), roots, &sizes);
+        }
+        self.asm
+            .alu_constant(Alu::Sub, Size::Quad, YOUNG, self.unfilled);
+        self.compare_young_limit();
+        self.detour_if(Condition::Below, Errand::Collect(roots, sizes));
+    }
+
+    pub(super) fn initialise(&mut self, tag: u8, to: Reg, fields: &[Operand]) {
+        self.unfilled -= 8 * (fields.len() as i32 + 1);
+        let header = Operand::Int(header(tag, fields.len()));
+        for (&word, index) in [header].iter().chain(fields).zip(0..) {
+            self.store(Rm::At(YOUNG, self.unfilled + 8 * index), word);
+        }
+        self.asm.lea(to, Rm::At(YOUNG, self.unfilled + 8));
+    }
+
+    pub(super) fn poll(&mut self, roots: &'a [Operand]) {
+        self.compare_young_limit();
+        self.detour_if(
+            Condition::BelowOrEqual,
+            Errand::Collect(roots, Sizes::new()),
+        );
+    }
+
+    /// The poll's own branch closes the loop.
+    pub(super) fn poll_and_jump(&mut self, roots: &[Operand], to: Label) {
+        self.compare_young_limit();
+        self.asm.jump_if(Condition::Above, mark(to));
+        self.collect(RuntimeSymbol::CallGc.into(), roots, &[]);
+        self.jump(to);
+    }
+
+    pub(super) fn check_stack(&mut self) {
+        match self.runtime.fibers {
+            Some(_) if self.is_compact() && self.cfg.deepest <= SMALL_FRAME => {
+                self.asm.call(Stub::CheckStack)
+            }
+            Some(fibers) => {
+                compare_stack(&mut self.asm, fibers, self.cfg.deepest);
+                self.detour_if(Condition::Below, Errand::GrowStack);
+            }
+            None => {}
+        }
+    }
+
+    fn call_barrier(&mut self, at: Rm, value: Reg) {
+        self.asm.lea(SCRATCH, at);
+        self.asm.call(Stub::Modify(value));
+    }
+
+    /// Overwriting an integer with something that is not young needs no barrier.
+    pub(super) fn modify(&mut self, stored: Stored, at: Rm, value: Reg) {
+        match stored {
+            _ if self.is_compact() => return self.call_barrier(at, value),
+            Stored::NotYoung => self.asm.test_parity(at),
+            Stored::Unknown if self.cfg[self.block].in_loop => {
+                self.asm.load(SCRATCH, at);
+                self.asm.alu(Alu::And, SCRATCH, value);
+                self.asm.test_parity(SCRATCH);
+            }
+            _ => return self.call_barrier(at, value),
+        }
+        let entry = self.asm.mark();
+        self.asm.jump_if(Condition::Equal, entry);
+        self.asm.store(at, value);
+        self.add_detour(entry, Errand::Modify(at, value));
+    }
+}

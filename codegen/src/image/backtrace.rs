@@ -1,0 +1,117 @@
+//! The frame table, and the source positions that `Printexc` reads from it.
+//!
+//! A descriptor ends with the distance to its position's record, and a record holds the distance
+//! to its names. Both distances are unsigned, so the three come in that order.
+
+use hashbrown::HashMap;
+use windrow_ir::{Location, Name};
+
+use super::Image;
+use super::pack::{Packer, Word};
+use crate::x86::Site;
+
+/// Records reach their names with 26 bits.
+const FARTHEST_NAME: usize = 1 << 26;
+
+pub(super) fn frame_table(image: &Image<'_>, packer: &mut Packer) {
+    let (mut bare, mut located) = (Vec::new(), Vec::new());
+    for function in &image.functions {
+        for frame in &function.code.frames {
+            let entry = (
+                function.start + frame.offset,
+                &function.code.shapes[frame.shape.range()],
+            );
+            match frame.site {
+                Some(site) => located.push((entry, site)),
+                None => bare.push(entry),
+            }
+        }
+    }
+    packer.word(Word::Literal((bare.len() + located.len()) as i64));
+    packer.frames(&bare);
+
+    let link_offset = |shape: &[u8]| shape.len().next_multiple_of(4);
+    let size = |shape: &[u8]| 8 + (link_offset(shape) + 4).next_multiple_of(8);
+    let mut to_records: usize = located.iter().map(|((_, shape), _)| size(shape)).sum();
+    let (mut sites, mut numbers) = (Vec::new(), HashMap::new());
+    for ((address, shape), site) in located {
+        let number = *numbers.entry(site).or_insert_with(|| {
+            sites.push(site);
+            sites.len() - 1
+        });
+        let mut bytes = shape.to_vec();
+        bytes.resize(link_offset(shape), 0);
+        bytes.extend(((to_records + 8 * number - 8 - bytes.len()) as u32).to_le_bytes());
+        to_records -= size(shape);
+        packer.word(Word::Text(address));
+        packer.bytes(&bytes);
+    }
+    packer.bytes(&records(image, &sites));
+}
+
+/// The bits of a record above its distance, and what stands between a file's link and a name.
+fn encode(location: &Location, has_end_lines: bool) -> (u64, Vec<u8>) {
+    let cap = |n: u32, bits: u32| u64::from(n).min((1 << bits) - 1);
+    if !has_end_lines {
+        let bits = cap(location.line, 20) << 18 | cap(location.column, 8) << 10;
+        return (bits | cap(location.end_offset, 10), Vec::new());
+    }
+    let lines = location.end_line.saturating_sub(location.line);
+    let beyond = location.end_offset.wrapping_sub(location.end_column);
+    let fields = [
+        (location.line, 12),
+        (lines, 3),
+        (location.column, 6),
+        (location.end_column, 7),
+        (beyond, 9),
+    ];
+    if fields.iter().all(|&(n, bits)| n < 1 << bits) {
+        return (
+            fields
+                .iter()
+                .fold(0, |all, &(n, bits)| all << bits | u64::from(n)),
+            Vec::new(),
+        );
+    }
+    let columns = [location.column, location.end_column].map(|n| (cap(n, 16) as u16).to_le_bytes());
+    let extra = [columns.as_flattened(), &location.end_offset.to_le_bytes()].concat();
+    (
+        1 << 37 | cap(location.line, 19) << 18 | cap(lines, 18),
+        extra,
+    )
+}
+
+fn records(image: &Image<'_>, sites: &[Site]) -> Vec<u8> {
+    let mut bytes = vec![0; 8 * sites.len()];
+    let mut files: HashMap<&Name, usize> = HashMap::new();
+    let mut definitions = HashMap::new();
+    let append_name = |bytes: &mut Vec<u8>, name: &Name| {
+        bytes.extend_from_slice(name.as_bytes());
+        bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
+    };
+    for (index, site) in sites.iter().enumerate() {
+        let location = &image.plan.program.locations[site.location];
+        let (bits, extra) = encode(location, image.plan.runtime.version >= (5, 2));
+        let file = *files.entry(&location.file).or_insert_with(|| {
+            let start = bytes.len();
+            append_name(&mut bytes, &location.file);
+            start
+        });
+        let key = (file, &location.definition, extra.clone());
+        let names = *definitions.entry(key).or_insert_with(|| {
+            let start = bytes.len();
+            bytes.extend(
+                (file as i32 - start as i32)
+                    .to_le_bytes()
+                    .into_iter()
+                    .chain(extra),
+            );
+            append_name(&mut bytes, &location.definition);
+            start
+        });
+        let distance = (names - 8 * index) % FARTHEST_NAME;
+        let record = bits << 26 | distance as u64 | u64::from(site.is_raise) << 1;
+        bytes[8 * index..][..8].copy_from_slice(&record.to_le_bytes());
+    }
+    bytes
+}

@@ -1,0 +1,343 @@
+//! Instruction selection: from a body of the IR to a control-flow graph.
+//!
+//! Each primitive is selected on its own, in full. Beside the result, it notes a [`Form`]: how
+//! the value was made. A later primitive may use the form and not the result, and whatever ends
+//! up unused is pruned. That is how tests fuse with branches and tags cancel.
+
+mod call;
+mod integer;
+mod memory;
+mod primitive;
+mod switch;
+
+use windrow_ir::{
+    self as ir, Body, Callee, CodeId, Cont, Destination, EntityRef, Kind, Number, Role, Simple,
+    Trap, Var,
+};
+
+use crate::cfg::{
+    Builder, Cfg, Class, Label, Op, Operand, Operands, Span, Stored, Terminator, Test, VReg,
+};
+use crate::plan::Plan;
+use crate::target::Target;
+use crate::value::{UNIT, tagged};
+
+/// In a unit's initialiser, a value used so many steps after it is made lives in a root and not
+/// in the frame, where every call in between would have to list it.
+const FAR: u32 = 1024;
+const STEPS_PER_CONTINUATION: u32 = 16;
+
+/// Another way to have a tagged integer.
+#[derive(Clone, Copy, Debug)]
+enum Form {
+    Plain,
+    /// This, untagged.
+    Exact(Operand),
+    /// This, untagged, but for its top bit.
+    Wrapped(Operand),
+    /// This, but for its low bit.
+    Loose(Operand),
+    /// This plus a constant.
+    Offset(Operand, i32),
+    /// The truth of this entry of the table of conditions.
+    Condition(u32),
+}
+
+#[derive(Clone, Copy)]
+struct Condition {
+    test: Test,
+    args: [Operand; 2],
+    negated: bool,
+}
+
+/// What is known of a variable of the IR.
+#[derive(Clone, Copy)]
+struct Known {
+    operand: Operand,
+    form: Form,
+    /// Where the form was computed.
+    origin: Cont,
+    uses: u32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Place {
+    label: Option<Label>,
+    handler: Option<Cont>,
+    ways_in: u32,
+    /// The continuation that jumps or switches here.
+    from: Option<Cont>,
+    is_on_path: bool,
+}
+
+struct Selector<'a> {
+    plan: &'a Plan<'a>,
+    id: CodeId,
+    body: &'a Body,
+    out: Builder,
+    known: Vec<Known>,
+    conditions: Vec<Condition>,
+    places: Vec<Place>,
+    /// The continuations that lead to the current one with no call or join. Their forms are usable.
+    path: Vec<Cont>,
+    /// Which variables live in roots. Empty except in large initialisers.
+    far: Vec<bool>,
+    /// Where a self tail call goes, and which parameters it can change.
+    restart: Option<(Label, Vec<bool>)>,
+}
+
+fn class(kind: Kind) -> Class {
+    match kind {
+        Kind::Value => Class::Value,
+        Kind::FLOAT => Class::Float,
+        Kind::Naked(_) => Class::Int,
+    }
+}
+
+pub(crate) fn select(plan: &Plan<'_>, id: CodeId) -> Cfg {
+    let code = &plan.program.codes[id];
+    let body = &code.body;
+    let classes: Vec<_> = body
+        .params()
+        .iter()
+        .map(|&var| class(body.vars[var]))
+        .collect();
+    let (out, params) = Builder::new(&classes, plan.runtime.max_young_words);
+    let unknown = Known {
+        operand: Operand::None,
+        form: Form::Plain,
+        origin: Body::ENTRY,
+        uses: 0,
+    };
+    let mut selector = Selector {
+        plan,
+        id,
+        body,
+        out,
+        known: vec![unknown; body.vars.len()],
+        conditions: Vec::new(),
+        places: vec![Place::default(); body.conts.len()],
+        path: Vec::new(),
+        far: Vec::new(),
+        restart: None,
+    };
+    let order = body.reverse_postorder();
+    if plan
+        .program
+        .units
+        .get(code.unit)
+        .is_some_and(|unit| unit.init == id)
+    {
+        selector.out.cfg.options.reduce_code_size = true;
+        selector.far = far_variables(body, &order);
+    }
+    selector.prepare(&order);
+    selector.start_function(&order, params);
+    for &cont in &order {
+        selector.continuation(cont);
+    }
+    selector.out.cfg
+}
+
+fn far_variables(body: &Body, order: &[Cont]) -> Vec<bool> {
+    let (mut made, mut far) = (vec![0; body.vars.len()], vec![false; body.vars.len()]);
+    let mut step = 0;
+    for &cont in order {
+        let data = &body.conts[cont];
+        step += STEPS_PER_CONTINUATION;
+        body[data.params]
+            .iter()
+            .for_each(|param| made[param.index()] = step);
+        let bindings = body[data.bindings].iter().map(|it| (Some(it.var), it.args));
+        for (result, args) in bindings.chain([(None, data.operands)]) {
+            step += 1;
+            for var in body[args].iter().filter_map(|arg| arg.var()) {
+                far[var.index()] |= step - made[var.index()] > FAR && body.vars[var] == Kind::Value;
+            }
+            result.into_iter().for_each(|var| made[var.index()] = step);
+        }
+    }
+    far
+}
+
+impl Selector<'_> {
+    fn prepare(&mut self, order: &[Cont]) {
+        let body = self.body;
+        let first_local = self.out.cfg.classes.len();
+        for &kind in body.locals.values() {
+            self.out.var(class(kind));
+        }
+        self.out.cfg.locals = Span::new(first_local, self.out.cfg.classes.len());
+        for var in body.operands().iter().filter_map(|operand| operand.var()) {
+            self.known[var.index()].uses += 1;
+        }
+        let handlers = body.handlers(order);
+        for &cont in order {
+            let data = &body.conts[cont];
+            if cont != Body::ENTRY {
+                let label = self
+                    .out
+                    .block(body[data.params].iter().map(|&var| class(body.vars[var])));
+                self.out.cfg[label].cold = data.role == Role::Cold;
+                self.out.cfg[label].is_handler = data.role == Role::Handler;
+                self.places[cont.index()].label = Some(label);
+            }
+            self.places[cont.index()].handler = handlers[cont];
+            let is_direct = matches!(
+                data.terminator,
+                ir::Terminator::Jump(_, None) | ir::Terminator::Switch(..)
+            );
+            for next in body.successors(cont) {
+                let place = &mut self.places[next.index()];
+                place.ways_in += 1;
+                place.from = (is_direct && place.ways_in == 1).then_some(cont);
+            }
+        }
+    }
+
+    /// Binds the parameters. Those that a self tail call changes become a loop's.
+    fn start_function(&mut self, order: &[Cont], mut params: Operands) {
+        let body = self.body;
+        let mut changed: Option<Vec<bool>> = None;
+        for data in order.iter().map(|&cont| &body.conts[cont]) {
+            if data.terminator == ir::Terminator::Call(Callee::Direct(self.id), Destination::Tail) {
+                let changed = changed.get_or_insert_with(|| vec![false; params.len()]);
+                for (index, &arg) in body[data.operands].iter().enumerate() {
+                    changed[index] |= arg != Simple::Var(body.params()[index]);
+                }
+            }
+        }
+        if let Some(changed) = changed {
+            let carried = || (0..changed.len()).filter(|&index| changed[index]);
+            let header = self
+                .out
+                .block(carried().map(|index| class(body.vars[body.params()[index]])));
+            self.out.jump(
+                header,
+                &carried().map(|index| params[index]).collect::<Operands>(),
+            );
+            self.out.start(header);
+            for (index, param) in carried().zip(self.out.cfg[header].params()) {
+                params[index] = Operand::Var(param);
+            }
+            self.restart = Some((header, changed));
+        }
+        for (&var, param) in body.params().iter().zip(params) {
+            self.known[var.index()].operand = param;
+        }
+    }
+
+    fn label(&self, cont: Cont) -> Label {
+        self.places[cont.index()].label.unwrap_or(Cfg::ENTRY)
+    }
+
+    fn continuation(&mut self, cont: Cont) {
+        let (body, place) = (self.body, self.places[cont.index()]);
+        let data = &body.conts[cont];
+        while let Some(left) = self.path.pop_if(|last| Some(*last) != place.from) {
+            self.places[left.index()].is_on_path = false;
+        }
+        self.path.push(cont);
+        self.places[cont.index()].is_on_path = true;
+        if let Some(label) = place.label {
+            self.out.handler = place.handler.map(|handler| self.label(handler));
+            self.out.start(label);
+            for (&var, param) in body[data.params].iter().zip(self.out.cfg[label].params()) {
+                self.bind(var, (Operand::Var(param), Form::Plain));
+            }
+        }
+        for binding in &body[data.bindings] {
+            self.out.location = binding.location.filter(|_| self.plan.options.backtraces);
+            let result = self.primitive(binding.prim, &body[binding.args]);
+            self.bind(binding.var, result);
+        }
+        self.out.location = data.location.filter(|_| self.plan.options.backtraces);
+        self.terminator(data.terminator, &body[data.operands]);
+    }
+
+    fn bind(&mut self, var: Var, (mut operand, form): (Operand, Form)) {
+        if self.far.get(var.index()) == Some(&true) && operand.var().is_some() {
+            let root = Target::OwnRoot(self.out.cfg.own_roots);
+            self.out.cfg.own_roots += 1;
+            self.modify(Stored::Pointer, memory::Address::of(root), operand);
+            operand = Operand::Cell(root);
+        }
+        self.known[var.index()].operand = operand;
+        self.set_form(var, form);
+    }
+
+    fn set_form(&mut self, var: Var, form: Form) {
+        let known = &mut self.known[var.index()];
+        (known.form, known.origin) = (form, self.path.last().copied().unwrap_or(Body::ENTRY));
+    }
+
+    fn terminator(&mut self, terminator: ir::Terminator, args: &[Simple]) {
+        match terminator {
+            ir::Terminator::Jump(target, trap) => {
+                match trap {
+                    Some(Trap::Push(handler)) => {
+                        self.out.effect(Op::PushTrap(self.label(handler)), &[]);
+                    }
+                    Some(Trap::Pop) => self.out.effect(Op::PopTrap, &[]),
+                    None => {}
+                }
+                self.out.jump(self.label(target), &self.operands(args));
+            }
+            ir::Terminator::Switch(cases, default) => {
+                self.switch(args[0], &self.body[cases], default)
+            }
+            ir::Terminator::Call(callee, destination) => self.call(callee, args, destination),
+            ir::Terminator::Return => self.out.ret(&self.operands(args)),
+            ir::Terminator::Raise(kind) => {
+                let kind = if self.plan.options.backtraces {
+                    kind
+                } else {
+                    ir::RaiseKind::NoTrace
+                };
+                self.out
+                    .end(Terminator::Raise(kind), &self.operands(args), &[]);
+            }
+            ir::Terminator::Invalid => self.out.end(Terminator::Invalid, &[], &[]),
+        }
+    }
+
+    fn operand(&self, simple: Simple) -> Operand {
+        match simple {
+            Simple::Var(var) => self.known[var.index()].operand,
+            Simple::Symbol(symbol) => Operand::Address(Target::Symbol(symbol)),
+            Simple::Int(n) => Operand::Int(tagged(n)),
+            Simple::Naked(Number::Float, bits) => Operand::Float(bits),
+            Simple::Naked(_, bits) => Operand::Int(bits as i64),
+            Simple::Poison(Kind::FLOAT) => Operand::Float(0),
+            Simple::Poison(_) => Operand::Int(UNIT),
+        }
+    }
+
+    fn operands(&self, simples: &[Simple]) -> Operands {
+        simples.iter().map(|&simple| self.operand(simple)).collect()
+    }
+
+    fn form(&self, simple: Simple) -> Form {
+        match simple {
+            Simple::Int(n) => Form::Exact(Operand::Int(n)),
+            Simple::Var(var) => {
+                let known = &self.known[var.index()];
+                let is_usable = self.places[known.origin.index()].is_on_path;
+                if is_usable { known.form } else { Form::Plain }
+            }
+            _ => Form::Plain,
+        }
+    }
+
+    fn local(&self, local: ir::Local) -> Operand {
+        Operand::Var(VReg::new(self.out.cfg.locals.range().start + local.index()))
+    }
+
+    /// Whether it is surely a tagged integer.
+    fn is_integer(&self, operand: Operand) -> bool {
+        match operand {
+            Operand::Var(var) => self.out.cfg.classes[var] == Class::Int,
+            _ => matches!(operand, Operand::Int(_)),
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Switches, as tests, binary searches and jump tables.
+
+use smallvec::SmallVec;
+use windrow_ir::{Case, Comparison, Cont, Sign, Simple};
+
+use super::{Form, Selector};
+use crate::cfg::{Arith, Class, Label, Op, Operand, Terminator};
+use crate::value::tagged;
+
+/// Fewer runs than this are told apart faster by comparisons.
+const LEAST_TABLE: usize = 5;
+/// A table has at most so many entries for each run.
+const SPARSEST_TABLE: u64 = 6;
+
+/// The integers from `first` up to the next run's all go to `target`.
+#[derive(Clone, Copy)]
+struct Run {
+    first: i64,
+    target: Label,
+}
+
+/// The word that is searched.
+#[derive(Clone, Copy)]
+struct Key {
+    word: Operand,
+    is_tagged: bool,
+    sign: Sign,
+}
+
+impl Key {
+    fn against(self, n: i64) -> [Operand; 2] {
+        [
+            self.word,
+            Operand::Int(if self.is_tagged { tagged(n) } else { n }),
+        ]
+    }
+}
+
+impl Selector<'_> {
+    pub(super) fn switch(&mut self, value: Simple, cases: &[Case], default: Option<Cont>) {
+        let Some(fallback) = default.or(cases.last().map(|case| case.target)) else {
+            return self.out.end(Terminator::Invalid, &[], &[]);
+        };
+        let target = |n: i64| {
+            let case = cases.binary_search_by_key(&n, |case| case.value);
+            self.label(case.map_or(fallback, |index| cases[index].target))
+        };
+        let mut key = Key {
+            word: self.operand(value),
+            is_tagged: true,
+            sign: Sign::Signed,
+        };
+        match self.form(value) {
+            _ if cases.is_empty() => return self.out.jump(target(0), &[]),
+            Form::Exact(Operand::Int(n)) => return self.out.jump(target(n), &[]),
+            Form::Condition(index) => {
+                let condition = self.conditions[index as usize];
+                let [yes, no] = [!condition.negated, condition.negated].map(|it| target(it.into()));
+                return self.out.branch(condition.test, condition.args, yes, no);
+            }
+            Form::Exact(raw) => (key.word, key.is_tagged) = (raw, false),
+            _ => {}
+        }
+        let mut bias = 0;
+        if default.is_some() && cases.len() <= 2 {
+            return self.try_each(key, cases, self.label(fallback));
+        } else if default.is_some() && key.is_tagged && !self.is_integer(key.word) {
+            // Rotation untags an integer, and makes a pointer greater than any of them.
+            bias = cases[0].value;
+            let distance = self
+                .out
+                .arith_with(Arith::Add, key.word, tagged(bias).wrapping_neg());
+            key = Key {
+                word: self.out.arith_with(Arith::Ror, distance, 1),
+                is_tagged: false,
+                sign: Sign::Unsigned,
+            };
+        }
+        let mut runs = SmallVec::<[Run; 8]>::new();
+        let mut add = |first: i64, cont: Cont| {
+            let target = self.label(cont);
+            if runs.last().is_some_and(|last| last.first == first) {
+                runs.pop();
+            }
+            if runs.last().is_none_or(|last| last.target != target) {
+                runs.push(Run { first, target });
+            }
+        };
+        if let (Some(default), Sign::Signed) = (default, key.sign) {
+            add(i64::MIN >> 1, default);
+        }
+        for case in cases {
+            add(case.value - bias, case.target);
+            let is_greatest = key.sign == Sign::Signed && case.value == i64::MAX >> 1;
+            if let Some(default) = default.filter(|_| !is_greatest) {
+                add((case.value - bias).wrapping_add(1), default);
+            }
+        }
+        self.search(
+            key,
+            &runs,
+            default.is_none().then(|| cases[cases.len() - 1].value),
+        );
+    }
+
+    fn try_each(&mut self, key: Key, cases: &[Case], default: Label) {
+        for (index, case) in cases.iter().enumerate() {
+            let is_last = index + 1 == cases.len();
+            let next = if is_last { default } else { self.out.block([]) };
+            self.out
+                .branch_if_equal(key.against(case.value), self.label(case.target), next);
+            if !is_last {
+                self.out.start(next);
+            }
+        }
+    }
+
+    /// The key is at least the first run's start, and at most `greatest` if that is known.
+    fn search(&mut self, key: Key, runs: &[Run], greatest: Option<i64>) {
+        let mut pending = SmallVec::<[_; 8]>::new();
+        pending.push((None, runs, greatest));
+        while let Some((label, runs, greatest)) = pending.pop() {
+            label.into_iter().for_each(|label| self.out.start(label));
+            let is_dense = |runs: &[Run], last: i64| {
+                runs.len() >= LEAST_TABLE
+                    && last.abs_diff(runs[0].first) < SPARSEST_TABLE * runs.len() as u64
+            };
+            let count = runs.len();
+            let middle = match (runs, greatest) {
+                ([only], _) => {
+                    self.out.jump(only.target, &[]);
+                    continue;
+                }
+                ([below, at, above], _) if at.first.wrapping_add(1) == above.first => {
+                    let targets = [below.target, at.target, above.target];
+                    self.out.end(
+                        Terminator::IntTest(key.sign),
+                        &key.against(at.first),
+                        &targets,
+                    );
+                    continue;
+                }
+                (_, Some(last)) if is_dense(runs, last) => {
+                    self.table(key, runs, last);
+                    continue;
+                }
+                ([_, rest @ ..], Some(last)) if is_dense(rest, last) => 1,
+                ([inner @ .., last], _) if is_dense(&inner[1..], last.first.wrapping_sub(1)) => {
+                    count - 1
+                }
+                _ => count / 2,
+            };
+            let pivot = runs[middle].first;
+            let halves = [
+                (&runs[..middle], Some(pivot.wrapping_sub(1))),
+                (&runs[middle..], greatest),
+            ];
+            let [below, above] = halves.map(|(runs, greatest)| match runs {
+                [only] => only.target,
+                _ => {
+                    let label = self.out.block([]);
+                    pending.push((Some(label), runs, greatest));
+                    label
+                }
+            });
+            let test = crate::cfg::Test::Int(Comparison::Lt, key.sign);
+            self.out.branch(test, key.against(pivot), below, above);
+        }
+    }
+
+    fn table(&mut self, key: Key, runs: &[Run], last: i64) {
+        let raw = self
+            .out
+            .arith_with(Arith::Sar, key.word, key.is_tagged.into());
+        let index = self
+            .out
+            .arith_with(Arith::Add, raw, runs[0].first.wrapping_neg());
+        let own_copy = self.out.compute(Class::Int, Op::Move, &[index]);
+        let ends = runs[1..]
+            .iter()
+            .map(|run| run.first)
+            .chain([last.wrapping_add(1)]);
+        let targets: Vec<Label> = (runs.iter().zip(ends))
+            .flat_map(|(run, end)| {
+                std::iter::repeat_n(run.target, end.wrapping_sub(run.first) as usize)
+            })
+            .collect();
+        self.out.end(Terminator::Switch, &[own_copy], &targets);
+    }
+}

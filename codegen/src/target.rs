@@ -1,0 +1,192 @@
+//! What code and data can refer to.
+
+use std::fmt;
+
+use windrow_ir::{CodeId, ExternId, Symbol};
+
+use crate::x86::Reg;
+
+/// Something with an address in the finished executable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Target {
+    Code(CodeId),
+    Stub(Stub),
+    Symbol(Symbol),
+    /// A root private to the function that names it.
+    OwnRoot(u32),
+    /// A method cache private to the function that names it.
+    OwnCache(u32),
+    Foreign(Foreign),
+    Table(Table),
+}
+
+/// A symbol that the linker resolves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Foreign {
+    Extern(ExternId),
+    Runtime(RuntimeSymbol),
+}
+
+/// Code that supports the program's own, generated only if something refers to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Stub {
+    /// Initialises each unit.
+    Program,
+    /// Applies any closure to so many arguments.
+    Apply(u32),
+    /// Gives one argument to a closure that takes so many.
+    Curry(u32),
+    /// Completes a partial application that lacks so many arguments.
+    Partial(u32),
+    /// Spreads a tuple of so many fields over a function's parameters.
+    Tuplify(u32),
+    /// Finds a method by its label and applies it to so many arguments.
+    Send(u32),
+    /// Calls a C function that may allocate.
+    CallC(Foreign),
+    /// Calls one that does not, on the system stack.
+    CallNoAlloc(Foreign),
+    /// Reserves so many words of the minor heap.
+    Allocate(u32),
+    /// Stores this register at the address in the scratch register, with the write barrier.
+    Modify(Reg),
+    /// Marks the value about to be overwritten.
+    Darken,
+    /// Adds an address to the remembered set.
+    Remember,
+    Raise,
+    /// Makes room on the stack for a small frame, if there is none.
+    CheckStack,
+    /// Makes room for as many words as the scratch register says.
+    GrowStack,
+    /// The first frame of every fiber.
+    FiberStart,
+    Invalid,
+    /// Expands the packed data before `main` runs.
+    Unpack,
+}
+
+/// Data that the code generator makes for itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Table {
+    /// The start of the code.
+    Text,
+    /// The start of the data that is stored as it is used.
+    Plain,
+    /// The start of the data that is expanded at start-up.
+    Unpacked,
+    /// What that is expanded from.
+    Packed,
+    /// The distinct frame descriptors, without their addresses.
+    Shapes,
+    /// Thread-local room for the arguments and results that registers cannot hold.
+    Overflow,
+    /// A closure for [`Stub::FiberStart`].
+    FiberClosure,
+}
+
+macro_rules! runtime_symbols {
+    ($($variant:ident $name:literal,)*) => {
+        /// A function or variable of OCaml's runtime.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub(crate) enum RuntimeSymbol {
+            $($variant,)*
+        }
+
+        impl RuntimeSymbol {
+            pub(crate) fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)*
+                }
+            }
+        }
+    };
+}
+
+runtime_symbols! {
+    Alloc "caml_alloc",
+    CCall "caml_c_call",
+    CCallStackArgs "caml_c_call_stack_args",
+    CallGc "caml_call_gc",
+    CallReallocStack "caml_call_realloc_stack",
+    Darken "caml_darken",
+    FatalError "caml_fatal_error",
+    GcPhase "caml_gc_phase",
+    GlobalHeapState "caml_global_heap_state",
+    Int32Ops "caml_int32_ops",
+    Int64Ops "caml_int64_ops",
+    MinorHeapsEnd "caml_minor_heaps_end",
+    MinorHeapsStart "caml_minor_heaps_start",
+    NativeintOps "caml_nativeint_ops",
+    Perform "caml_perform",
+    RaiseExn "caml_raise_exn",
+    ReallocRefTable "caml_realloc_ref_table",
+    Reperform "caml_reperform",
+    ReraiseExn "caml_reraise_exn",
+    Resume "caml_resume",
+    Runstack "caml_runstack",
+}
+
+impl From<RuntimeSymbol> for Target {
+    fn from(symbol: RuntimeSymbol) -> Self {
+        Self::Foreign(Foreign::Runtime(symbol))
+    }
+}
+
+impl From<Stub> for Target {
+    fn from(stub: Stub) -> Self {
+        Self::Stub(stub)
+    }
+}
+
+/// A target's name, as symbols and listings show it.
+pub(crate) struct Named<'a>(pub(crate) Target, pub(crate) &'a windrow_ir::Program);
+
+impl fmt::Display for Named<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let program = self.1;
+        match self.0 {
+            Target::Code(id) => {
+                let code = &program.codes[id];
+                match program.units.get(code.unit) {
+                    _ if !code.name.is_empty() => write!(f, "{}_{}", code.name, id.as_u32()),
+                    Some(unit) if unit.init == id => write!(f, "{}.entry", unit.name),
+                    Some(unit) => write!(f, "{}.fun_{}", unit.name, id.as_u32()),
+                    None => write!(f, "{id}"),
+                }
+            }
+            Target::Symbol(id) if program.symbols[id].name.is_empty() => write!(f, "{id}"),
+            Target::Symbol(id) => write!(f, "{}", program.symbols[id].name),
+            Target::OwnRoot(index) => write!(f, "root{index}"),
+            Target::OwnCache(index) => write!(f, "cache{index}"),
+            Target::Foreign(Foreign::Extern(id)) => write!(f, "{}", program.externs[id].name),
+            Target::Foreign(Foreign::Runtime(symbol)) => f.write_str(symbol.name()),
+            Target::Table(table) => write!(f, "windrow_{}", format!("{table:?}").to_lowercase()),
+            Target::Stub(stub) => match stub {
+                Stub::Program => f.write_str("caml_program"),
+                Stub::Apply(count) => write!(f, "caml_apply{count}"),
+                Stub::Curry(count) => write!(f, "caml_curry{count}"),
+                Stub::Partial(count) => write!(f, "caml_partial{count}"),
+                Stub::Tuplify(count) => write!(f, "caml_tuplify{count}"),
+                Stub::Send(count) => write!(f, "caml_send{count}"),
+                Stub::CallC(callee) | Stub::CallNoAlloc(callee) => {
+                    write!(
+                        f,
+                        "windrow_call_{}",
+                        Named(Target::Foreign(callee), program)
+                    )
+                }
+                Stub::Allocate(words) => write!(f, "windrow_allocate{words}"),
+                Stub::Modify(reg) => write!(f, "windrow_modify_{reg}"),
+                Stub::Darken => f.write_str("windrow_darken"),
+                Stub::Remember => f.write_str("windrow_remember"),
+                Stub::Raise => f.write_str("windrow_raise"),
+                Stub::CheckStack => f.write_str("windrow_check_stack"),
+                Stub::GrowStack => f.write_str("windrow_grow_stack"),
+                Stub::FiberStart => f.write_str("windrow_fiber_start"),
+                Stub::Invalid => f.write_str("windrow_invalid"),
+                Stub::Unpack => f.write_str("windrow_unpack"),
+            },
+        }
+    }
+}

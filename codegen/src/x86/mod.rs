@@ -1,0 +1,9 @@
+//! The x86-64 machine: its registers, its encodings and an assembler for one function.
+
+mod assembler;
+mod encode;
+mod reg;
+
+pub(crate) use assembler::{Assembler, Cfa, Fixup, MachineCode, Mark, Site};
+pub(crate) use encode::{Alu, Condition, Rm, Shift, Size, Unary, opcode};
+pub(crate) use reg::*;
