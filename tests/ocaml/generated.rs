@@ -1,0 +1,44 @@
+//! Generated OCaml programs must do what they do under ocamlrun, with a tiny heap.
+//!
+//! `WINDROW_PROGRAMS=0..2500` chooses the seeds. A program that fails is shrunk and saved, to be
+//! kept in `fixtures/ocaml` once the fault is mended.
+
+mod generator;
+mod term;
+
+use std::path::Path;
+use std::{env, fs};
+
+use libtest_mimic::Trial;
+
+use crate::support::{Outcome, TINY_HEAP, Verdict, Workspace, ocaml_test};
+
+pub(crate) fn trials() -> Vec<Trial> {
+    let seeds = env::var("WINDROW_PROGRAMS").unwrap_or("0..24".into());
+    let bounds = seeds.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
+    let seeds = bounds.expect("WINDROW_PROGRAMS is START..END");
+    seeds.map(|seed: u64| ocaml_test(format!("generated::{seed}"), move || check(seed))).collect()
+}
+
+fn check(seed: u64) -> Verdict {
+    let mut program = generator::program(seed);
+    // A tiny set limit makes values unknown where only a large program would.
+    let limit = ["256", "256", "256", "3"][seed as usize % 4];
+    let Err(failure) = compare(&Workspace::with_program(&program.to_string())?, limit) else {
+        return Ok(());
+    };
+    program.shrink(|smaller| {
+        Workspace::with_program(&smaller.to_string()).is_ok_and(|workspace| compare(&workspace, limit).is_err())
+    });
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("generated_{seed}.ml"));
+    fs::write(&path, program.to_string())?;
+    let message = failure.message().unwrap_or_default();
+    Err(format!("{message}\nshrunk to {}, for --set-limit {limit}", path.display()).into())
+}
+
+fn compare(workspace: &Workspace, set_limit: &str) -> Verdict {
+    let expected = Outcome::of(&mut workspace.command("./app.bc"))?;
+    workspace.build(["--set-limit", set_limit])?;
+    let found = Outcome::of(workspace.command("./app").env("OCAMLRUNPARAM", TINY_HEAP))?;
+    found.matches(&expected, "with a tiny heap")
+}
