@@ -15,9 +15,13 @@ use crate::support::{Outcome, TINY_HEAP, Verdict, Workspace, ocaml_test};
 
 pub(crate) fn trials() -> Vec<Trial> {
     let seeds = env::var("WINDROW_PROGRAMS").unwrap_or("0..24".into());
-    let bounds = seeds.split_once("..").and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
+    let bounds = seeds
+        .split_once("..")
+        .and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
     let seeds = bounds.expect("WINDROW_PROGRAMS is START..END");
-    seeds.map(|seed: u64| ocaml_test(format!("generated::{seed}"), move || check(seed))).collect()
+    seeds
+        .map(|seed: u64| ocaml_test(format!("generated::{seed}"), move || check(seed)))
+        .collect()
 }
 
 fn check(seed: u64) -> Verdict {
@@ -28,12 +32,17 @@ fn check(seed: u64) -> Verdict {
         return Ok(());
     };
     program.shrink(|smaller| {
-        Workspace::with_program(&smaller.to_string()).is_ok_and(|workspace| compare(&workspace, limit).is_err())
+        Workspace::with_program(&smaller.to_string())
+            .is_ok_and(|workspace| compare(&workspace, limit).is_err())
     });
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("generated_{seed}.ml"));
     fs::write(&path, program.to_string())?;
     let message = failure.message().unwrap_or_default();
-    Err(format!("{message}\nshrunk to {}, for --set-limit {limit}", path.display()).into())
+    Err(format!(
+        "{message}\nshrunk to {}, for --set-limit {limit}",
+        path.display()
+    )
+    .into())
 }
 
 fn compare(workspace: &Workspace, set_limit: &str) -> Verdict {

@@ -7,6 +7,7 @@ mod damaged;
 mod debugging;
 mod errors;
 mod fixtures;
+mod generated;
 mod reading;
 mod stubs;
 #[path = "../support/mod.rs"]
@@ -26,6 +27,7 @@ fn main() -> ExitCode {
         damaged::trials,
         stubs::trials,
         debugging::trials,
+        generated::trials,
     ] {
         trials.extend(group());
     }

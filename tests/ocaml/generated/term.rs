@@ -34,8 +34,12 @@ impl Type {
     pub(super) fn has_code(&self) -> bool {
         match self {
             Self::Lazy(_) | Self::Function(..) => true,
-            Self::List(a) | Self::Option(a) | Self::Array(a) | Self::Ref(a) | Self::Table(a) => a.has_code(),
-            Self::Pair(a, b) | Self::Record(a, b) | Self::Choice(a, b) => a.has_code() || b.has_code(),
+            Self::List(a) | Self::Option(a) | Self::Array(a) | Self::Ref(a) | Self::Table(a) => {
+                a.has_code()
+            }
+            Self::Pair(a, b) | Self::Record(a, b) | Self::Choice(a, b) => {
+                a.has_code() || b.has_code()
+            }
             _ => false,
         }
     }
@@ -59,7 +63,11 @@ impl Type {
             Self::Ref(a) => format!("(ref {})", a.constant()),
             Self::Lazy(a) => format!("(lazy {})", a.constant()),
             Self::Pair(a, b) => format!("({}, {})", a.constant(), b.constant()),
-            Self::Record(a, b) => format!("{{ fixed = {}; varying = {}; count = 0 }}", a.constant(), b.constant()),
+            Self::Record(a, b) => format!(
+                "{{ fixed = {}; varying = {}; count = 0 }}",
+                a.constant(),
+                b.constant()
+            ),
             Self::Function(_, b) => format!("(fun _ -> {})", b.constant()),
         }
     }
@@ -93,7 +101,11 @@ pub(super) struct Term {
 
 impl Term {
     pub(super) fn constant(of: &Type) -> Self {
-        Self { of: of.clone(), text: format!("({} : {of})", of.constant()), parts: Vec::new() }
+        Self {
+            of: of.clone(),
+            text: format!("({} : {of})", of.constant()),
+            parts: Vec::new(),
+        }
     }
 
     /// Swaps for constants all the parts that `still_fails` can do without, largest first.
@@ -111,7 +123,8 @@ impl Term {
     }
 
     fn at(&mut self, path: &[usize]) -> &mut Self {
-        path.iter().fold(self, |term, &index| &mut term.parts[index])
+        path.iter()
+            .fold(self, |term, &index| &mut term.parts[index])
     }
 }
 
