@@ -31,6 +31,14 @@ pub(crate) fn allocate(plan: &Plan<'_>, target: Target, mut cfg: Cfg) -> Result<
     if cfg.deepest > LARGEST_FRAME {
         return limit("its frame would be over 64 KiB");
     }
+    if cfg!(debug_assertions)
+        && let Err((label, flaw)) = cfg.verify()
+    {
+        panic!(
+            "block {label} of {} is wrong: {flaw}",
+            Named(target, plan.program)
+        );
+    }
     Ok(cfg)
 }
 

@@ -18,12 +18,13 @@ mod x86;
 use rayon::prelude::*;
 use windrow_ir::{CodeId, EntityRef, Program};
 
+use cfg::Listing;
 pub use error::Error;
 use image::Image;
 use plan::Plan;
 pub use runtime::{Runtime, RuntimeFacts};
 pub use slots::{Offset, SetLayout, SlotConstraints, SlotId, SlotOffsets};
-use target::Named;
+use target::{Named, Target};
 
 /// What to put in an object beside the program.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -65,9 +66,31 @@ pub fn compile(program: &Program, runtime: &Runtime, options: &Options) -> Resul
     image(&Plan::new(program, runtime, options)?, false)?.write()
 }
 
+/// Shows each function's graph once its registers are allocated.
+fn each_graph(
+    plan: &Plan<'_>,
+    show: impl Fn(Listing<'_>, usize) -> String + Send + Sync,
+) -> Result<Vec<String>, Error> {
+    each_code(plan.program, |id| {
+        let (name, program) = (Target::Code(id), plan.program);
+        let cfg = &function::allocate(plan, name, select::select(plan, id))?;
+        Ok(show(Listing { cfg, name, program }, id.index()))
+    })
+}
+
 /// The control-flow graph of each function, as text.
 pub fn cfg_text(program: &Program, runtime: &Runtime, options: &Options) -> Result<String, Error> {
-    asm_text(program, runtime, options)
+    let plan = Plan::new(program, runtime, options)?;
+    Ok(each_graph(&plan, |listing, _| listing.to_string())?.join("\n"))
+}
+
+/// The same graphs in Graphviz's DOT language, with a cluster for each function.
+pub fn cfg_dot(program: &Program, runtime: &Runtime, options: &Options) -> Result<String, Error> {
+    let plan = Plan::new(program, runtime, options)?;
+    let clusters = each_graph(&plan, |listing, index| listing.dot(index))?.concat();
+    Ok(format!(
+        "digraph cfg {{\n  node [shape=box fontname=monospace];\n{clusters}}}\n"
+    ))
 }
 
 /// The machine code of each function, as text.

@@ -83,6 +83,8 @@ pub(crate) enum Table {
     Overflow,
     /// A closure for [`Stub::FiberStart`].
     FiberClosure,
+    /// A word that holds the runtime's empty array, once the program has started.
+    Atom,
 }
 
 macro_rules! runtime_symbols {

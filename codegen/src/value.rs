@@ -1,6 +1,6 @@
 //! How OCaml lays out values.
 
-use windrow_ir::{Code, CodeId, Kind, Number, tag};
+use windrow_ir::{Code, CodeId, Kind, Number, StaticData, tag};
 
 use crate::target::{RuntimeSymbol, Stub, Target};
 
@@ -15,6 +15,11 @@ pub(crate) const ARITY_BYTE: i32 = 15;
 
 pub(crate) fn tagged(n: i64) -> i64 {
     n.wrapping_shl(1) | 1
+}
+
+/// Whether it is the empty array, which must be the very one that the runtime's functions return.
+pub(crate) fn is_atom(data: &StaticData) -> bool {
+    matches!(data, StaticData::Block(0, _, fields) if fields.is_empty())
 }
 
 pub(crate) fn header(tag: u8, words: usize) -> i64 {

@@ -62,6 +62,8 @@ enum Emit {
     Ir,
     /// Each function's control-flow graph
     Cfg,
+    /// The same graphs, for Graphviz
+    Dot,
     /// Each function's machine code, as text
     Asm,
     /// The ELF object file
@@ -75,7 +77,10 @@ impl Build {
             .iter()
             .try_for_each(|path| output::keep_input(&self.input, path))?;
         stages.stage(Stage::Read);
-        let is_for_reading = matches!(self.emit, Some(Emit::Ir | Emit::Cfg | Emit::Asm));
+        let is_for_reading = matches!(
+            self.emit,
+            Some(Emit::Ir | Emit::Cfg | Emit::Dot | Emit::Asm)
+        );
         let detail = if self.debug_info || is_for_reading {
             Detail::Source
         } else if self.linking.strip {
@@ -101,6 +106,7 @@ impl Build {
         };
         let bytes = match self.emit {
             Some(Emit::Cfg) => codegen::cfg_text(program, runtime, &options)?.into_bytes(),
+            Some(Emit::Dot) => codegen::cfg_dot(program, runtime, &options)?.into_bytes(),
             Some(Emit::Asm) => codegen::asm_text(program, runtime, &options)?.into_bytes(),
             _ => codegen::compile(program, runtime, &options)?,
         };

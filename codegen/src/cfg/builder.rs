@@ -4,9 +4,10 @@ use smallvec::SmallVec;
 use windrow_ir::{Comparison, LocationId, Sign};
 
 use super::{
-    Arith, Block, Cfg, Chunk, Class, Exit, Function, Instruction, Label, Mode, Op, Operand, Span,
-    Terminator, Test, VReg,
+    Arith, Block, Cfg, Chunk, Class, Exit, External, Function, Instruction, Label, Mode, Op,
+    Operand, Span, Terminator, Test, VReg,
 };
+use crate::target::{Foreign, RuntimeSymbol};
 use crate::x86::Convention;
 
 pub(crate) type Operands = SmallVec<[Operand; 8]>;
@@ -181,6 +182,19 @@ impl Builder {
         }
         self.reserved = merged.or(Some(words));
         self.compute(Class::Value, Op::Init(tag), fields)
+    }
+
+    /// Has the runtime allocate a block, and starts `next`, whose parameter it is.
+    pub(crate) fn call_alloc(&mut self, words: usize, tag: u8, next: Label) {
+        let call = External {
+            function: Foreign::Runtime(RuntimeSymbol::Alloc),
+            allocates: true,
+            pushed: 0,
+            array: None,
+        };
+        let args = [Operand::Int(words as i64), Operand::Int(tag.into())];
+        self.end(Terminator::External(call), &args, &[next]);
+        self.start(next);
     }
 
     /// Whether it is a block that the last few instructions allocated.

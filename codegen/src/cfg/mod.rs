@@ -6,7 +6,9 @@ mod instruction;
 mod layout;
 mod order;
 mod poll;
+mod print;
 mod prune;
+mod verify;
 
 use std::ops::{Index, IndexMut, Range};
 
@@ -18,6 +20,7 @@ pub(crate) use instruction::{
     Terminator, Test,
 };
 pub(crate) use order::Order;
+pub(crate) use print::Listing;
 use smallvec::SmallVec;
 use windrow_ir::{EntityRef, PrimaryMap};
 

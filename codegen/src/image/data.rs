@@ -7,7 +7,7 @@ use windrow_ir::{
 use super::pack::{Packer, Word};
 use super::{Image, backtrace};
 use crate::target::{RuntimeSymbol, Stub};
-use crate::value::{UNIT, box_layout, closure_info, static_header, tagged};
+use crate::value::{UNIT, box_layout, closure_info, is_atom, static_header, tagged};
 
 #[derive(Default)]
 pub(super) struct Data {
@@ -62,6 +62,8 @@ impl Data {
             ..Self::default()
         };
         let mut out = Pending::default();
+        // This word is `Table::Atom`.
+        out.words.push(Word::Literal(0));
         for exception in PredefinedException::ALL {
             let fields = [
                 data.string(exception.name().as_bytes()),
@@ -102,9 +104,15 @@ impl Data {
             .extend(roots.into_iter().chain([Word::Literal(0)]));
         data.frame_table = out.here();
 
+        // The words that are to hold the empty array form a chain, which the program starts by filling.
+        let mut chain = Word::Literal(0);
         for (index, symbol) in out.links {
-            out.words[index] = data.symbols[symbol.index()];
+            out.words[index] = match is_atom(&program.symbols[symbol].data) {
+                true => std::mem::replace(&mut chain, Word::Unpacked(8 * index as u32)),
+                false => data.symbols[symbol.index()],
+            };
         }
+        out.words[0] = chain;
         let mut packer = Packer::default();
         out.words.into_iter().for_each(|word| packer.word(word));
         backtrace::frame_table(image, &mut packer);

@@ -195,7 +195,7 @@ impl<'a> Writer<'a> {
             }
             Target::Table(Table::Text) => (self.text, 0),
             Target::Table(Table::Plain) => (self.plain, 0),
-            Target::Table(Table::Unpacked) => (self.unpacked, 0),
+            Target::Table(Table::Unpacked | Table::Atom) => (self.unpacked, 0),
             Target::Table(Table::Packed) => (self.packed, 0),
             Target::Table(Table::Shapes) => (self.packed, data.shapes),
             Target::Table(Table::FiberClosure) => (self.unpacked, data.fiber_closure),

@@ -8,10 +8,8 @@ use windrow_ir::{
 use super::primitive::Selected;
 use super::{Form, Selector, class};
 use crate::SlotId;
-use crate::cfg::{
-    Arith, Chunk, Class, External, Label, Mode, Op, Operand, Operands, Stored, Terminator,
-};
-use crate::target::{Foreign, RuntimeSymbol, Target};
+use crate::cfg::{Arith, Chunk, Class, Label, Mode, Op, Operand, Operands, Stored};
+use crate::target::Target;
 use crate::value::{Entries, UNIT, closure_info, header};
 
 /// Words into a Bigarray's custom block.
@@ -154,16 +152,8 @@ impl Selector<'_> {
         if fields.len() <= self.plan.runtime.max_young_words {
             return self.out.allocate(tag, fields);
         }
-        let allocate = External {
-            function: Foreign::Runtime(RuntimeSymbol::Alloc),
-            allocates: true,
-            pushed: 0,
-            array: None,
-        };
         let next = self.out.block([Class::Value]);
-        let args = [Operand::Int(fields.len() as i64), Operand::Int(tag.into())];
-        self.out.end(Terminator::External(allocate), &args, &[next]);
-        self.out.start(next);
+        self.out.call_alloc(fields.len(), tag, next);
         let block = self.out.param(next, 0);
         for (&field, index) in fields.iter().zip(0..) {
             let at = Address::at(block, 8 * index);

@@ -19,8 +19,8 @@ use crate::cfg::{
     Builder, Cfg, Class, Label, Op, Operand, Operands, Span, Stored, Terminator, Test, VReg,
 };
 use crate::plan::Plan;
-use crate::target::Target;
-use crate::value::{UNIT, tagged};
+use crate::target::{Table, Target};
+use crate::value::{UNIT, is_atom, tagged};
 
 /// In a unit's initialiser, a value used so many steps after it is made lives in a root and not
 /// in the frame, where every call in between would have to list it.
@@ -304,6 +304,9 @@ impl Selector<'_> {
     fn operand(&self, simple: Simple) -> Operand {
         match simple {
             Simple::Var(var) => self.known[var.index()].operand,
+            Simple::Symbol(symbol) if is_atom(&self.plan.program.symbols[symbol].data) => {
+                Operand::Cell(Target::Table(Table::Atom))
+            }
             Simple::Symbol(symbol) => Operand::Address(Target::Symbol(symbol)),
             Simple::Int(n) => Operand::Int(tagged(n)),
             Simple::Naked(Number::Float, bits) => Operand::Float(bits),

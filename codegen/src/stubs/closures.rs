@@ -8,7 +8,7 @@ use crate::cfg::{
     Arith, Builder, Chunk, Class, Function, Mode, Op, Operand, Operands, Return, Test,
 };
 use crate::plan::Plan;
-use crate::target::{Stub, Target};
+use crate::target::{Stub, Table, Target};
 use crate::value::{ARITY_BYTE, MANY_ARGUMENTS, UNIT, closure_info};
 
 fn taking(plan: &Plan<'_>, values: u32) -> (Builder, Operands) {
@@ -18,8 +18,26 @@ fn taking(plan: &Plan<'_>, values: u32) -> (Builder, Operands) {
     )
 }
 
+/// Asks the runtime for its empty array, and writes it all along the chain of words that want it.
+fn fill_atoms(out: &mut Builder) {
+    let [start, fill] = [(); 2].map(|()| out.block([Class::Int]));
+    let [again, done] = [(); 2].map(|()| out.block([]));
+    out.call_alloc(0, 0, start);
+    out.jump(fill, &[Operand::Address(Target::Table(Table::Atom))]);
+    out.start(fill);
+    let word = out.param(fill, 0);
+    let next = out.field(Class::Int, word, 0);
+    out.store(word, 0, out.param(start, 0));
+    out.branch_if_equal([next, Operand::Int(0)], done, again);
+    out.start(again);
+    out.jump(fill, &[next]);
+    out.start(done);
+}
+
 pub(super) fn program(plan: &Plan<'_>) -> Builder {
     let (mut out, _) = taking(plan, 0);
+    out.cfg.options.never_poll = true;
+    fill_atoms(&mut out);
     for unit in plan.program.units.values() {
         let next = out.block([]);
         out.call(
