@@ -1,25 +1,31 @@
 //! Does the usual case of some of the runtime's functions inline, and calls them for the rest.
 
+mod strings;
+
 use rayon::prelude::*;
 use windrow_ir::{
-    Body, BodyBuilder, Callee, Destination, Kind, Prim, Program, Role, Simple, Terminator,
+    Body, BodyBuilder, Callee, Destination, Kind, Prim, PrimaryMap, Program, Role, Simple, Static,
+    Symbol, Terminator,
 };
 
 use crate::copy::{Copier, deliver};
 use crate::intrinsic::{Intrinsics, intrinsics};
 use crate::{Counts, Transformation};
 
-/// Compares integers without calling C.
+/// Compares integers, and strings with short constants, without calling C.
 pub fn add_fast_paths(program: &mut Program) -> Counts {
     let intrinsics = intrinsics(program);
+    let symbols = &program.symbols;
     let codes = program.codes.values_mut().into_slice().par_iter_mut();
     let mut counts = Counts::default();
-    let added = codes.map(|code| expand(&intrinsics, &mut code.body)).sum();
+    let added = codes
+        .map(|code| expand(&intrinsics, symbols, &mut code.body))
+        .sum();
     counts.add(Transformation::FastPath, added);
     counts
 }
 
-fn expand(intrinsics: &Intrinsics, body: &mut Body) -> usize {
+fn expand(intrinsics: &Intrinsics, symbols: &PrimaryMap<Symbol, Static>, body: &mut Body) -> usize {
     let intrinsic = |terminator| match terminator {
         Terminator::Call(Callee::C(function), destination) => {
             Some((intrinsics[function]?, destination))
@@ -45,6 +51,11 @@ fn expand(intrinsics: &Intrinsics, body: &mut Body) -> usize {
             let operands = copier.operands(&body[continuation.operands]);
             let destination = copier.destination(&mut out, destination);
             out.locate(continuation.location);
+            if strings::compare_with_constant(&mut out, symbols, intrinsic, &operands, destination)
+            {
+                added += 1;
+                continue;
+            }
             if let Some(prim) = intrinsic.on_numbers(Kind::Value)
                 && !operands
                     .iter()

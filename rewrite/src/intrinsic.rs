@@ -10,6 +10,8 @@ pub(crate) enum Intrinsic {
     Test(Comparison),
     /// `compare`.
     Compare,
+    /// `=` on strings, or with `false` `<>`.
+    StringEqual(bool),
     /// It shows when a value dies.
     Weak,
     /// So does this, which also refuses static data.
@@ -35,6 +37,8 @@ fn recognise(function: &Extern) -> Option<Intrinsic> {
         (b"caml_greaterthan", 2) => Intrinsic::Test(Comparison::Gt),
         (b"caml_greaterequal", 2) => Intrinsic::Test(Comparison::Ge),
         (b"caml_compare", 2) => Intrinsic::Compare,
+        (b"caml_string_equal", 2) => Intrinsic::StringEqual(true),
+        (b"caml_string_notequal", 2) => Intrinsic::StringEqual(false),
         (b"caml_ephe_create" | b"caml_weak_create", _) => Intrinsic::Weak,
         (b"caml_final_register" | b"caml_final_register_called_without_value", _) => {
             Intrinsic::Finalise

@@ -78,7 +78,15 @@ impl Walker<'_> {
             (Some((Prim::Box(number), _)), _) | (_, Some(&StaticData::Boxed(number, _))) => {
                 Some(number)
             }
-            _ => None,
+            // What has been unboxed has shown what it is.
+            _ => [
+                Number::Int64,
+                Number::Int32,
+                Number::Nativeint,
+                Number::Float,
+            ]
+            .into_iter()
+            .find(|&number| self.recall(Prim::Unbox(number), &[operand]).is_some()),
         }
     }
 
