@@ -36,10 +36,12 @@ pub enum Builtin {
     Inspected,
     /// What is stored into strings and boxed numbers as if they were blocks.
     RawData,
+    /// It is used if the program can tell when a value dies.
+    Watcher,
 }
 
 impl Builtin {
-    const ALL: [Self; 11] = [
+    const ALL: [Self; 12] = [
         Self::Poison,
         Self::Int,
         Self::Float,
@@ -51,6 +53,7 @@ impl Builtin {
         Self::Outside,
         Self::Inspected,
         Self::RawData,
+        Self::Watcher,
     ];
     pub(crate) const COUNT: usize = Self::ALL.len();
     const RAW: [Self; 5] = [

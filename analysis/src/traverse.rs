@@ -88,6 +88,7 @@ pub(crate) fn accumulate(program: &Program) -> (Accumulator, Nodes) {
         program,
         nodes: &nodes,
         projections: projections(program),
+        may_watch: program.externs.values().any(crate::walk::watches_lifetimes),
         shared_slots: program
             .shared_slots()
             .map(|slot| Access::from(slot).field())

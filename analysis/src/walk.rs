@@ -24,6 +24,20 @@ pub(crate) struct Context<'a> {
     pub(crate) projections: Vec<(FunctionSlot, Field)>,
     /// The slots that other units may build and project.
     pub(crate) shared_slots: HashSet<Field>,
+    /// Whether any C function, live or not, watches lifetimes.
+    pub(crate) may_watch: bool,
+}
+
+/// Whether a call lets the program tell when a value dies.
+pub(crate) fn watches_lifetimes(function: &Extern) -> bool {
+    matches!(
+        function.name.as_bytes(),
+        b"caml_weak_create"
+            | b"caml_ephe_create"
+            | b"caml_final_register"
+            | b"caml_final_register_called_without_value"
+            | b"caml_memprof_start"
+    )
 }
 
 /// Whether the runtime gives blocks of this tag a life of their own, as it does lazy values.
@@ -219,10 +233,24 @@ impl<'a> Walk<'a> {
 
     /// A store has a node of its own, whose usage says whether anything reads it back.
     fn store(&mut self, result: Node, input: Input, base: Simple, value: Simple) {
+        let may_point = value.var().is_some_and(|var| !self.scalars.contains(var));
         let (stored, value) = (self.out.extra(Extra::Stored(result)), self.node(value));
         self.out.define(result, Definition::Store(stored));
         self.out.graph.propagate(self.guard, stored, value);
         self.write(stored, input, base);
+        if may_point {
+            self.keep_if_watched(base);
+        }
+    }
+
+    /// Where lifetimes are watched, a store or a global may be there only to keep a value alive.
+    fn keep_if_watched(&mut self, holder: Simple) {
+        if self.context.may_watch {
+            let (watcher, holder) = (Builtin::Watcher.node(), self.node(holder));
+            self.out
+                .graph
+                .propagate(watcher, Builtin::Inspected.node(), holder);
+        }
     }
 
     fn binding(&mut self, binding: &Binding) {
@@ -267,6 +295,7 @@ impl<'a> Walk<'a> {
                 self.store(result, Input::Element, args[0], args[2]);
             }
             Prim::GlobalInit(symbol) => {
+                self.keep_if_watched(args[0]);
                 let value = self.node(args[0]);
                 self.out
                     .define(nodes.symbol(symbol), Definition::Same(value));
@@ -456,6 +485,9 @@ impl<'a> Walk<'a> {
         self.out
             .graph
             .needs(result.filter(|_| c.removable).unwrap_or(guard), site);
+        if watches_lifetimes(c) {
+            self.out.graph.opaque_use(site, Builtin::Watcher.node());
+        }
         let moves = |usage| matches!(usage, ArgumentUse::Element | ArgumentUse::Elements);
         let has_elements = c.params.iter().any(|param| moves(param.1));
         let moved = if has_elements {

@@ -13,10 +13,11 @@ pub(crate) enum Lowering {
     Inline(Inline),
     /// Numbers are unboxed where the function takes them so; a `nativeint` is an untagged `int`.
     Call(ExternId),
-    /// The last argument lists flags. With none, no closure is copied to be called elsewhere.
+    /// The last argument lists flags. Only with `Closures` can a closure be copied, to be called
+    /// from anywhere.
     Marshal {
-        without_flags: ExternId,
-        with_flags: ExternId,
+        data: ExternId,
+        closures: ExternId,
     },
     /// Makes a stack on which nothing has run.
     NewStack(ExternId),
@@ -56,8 +57,8 @@ pub(crate) fn resolve(
             let mut reader = function.clone();
             reader.params[arity - 2].1 = ArgumentUse::Deep;
             Lowering::Marshal {
-                without_flags: externs.push(reader),
-                with_flags: externs.push(function),
+                data: externs.push(reader),
+                closures: externs.push(function),
             }
         }
         _ => Lowering::Call(externs.push(function)),

@@ -62,6 +62,8 @@ pub(crate) enum Stub {
     /// The first frame of every fiber.
     FiberStart,
     Invalid,
+    /// Makes a stack overflow keep what has been allocated, on OCaml 4.
+    GuardOverflow,
     /// Expands the packed data before `main` runs.
     Unpack,
 }
@@ -127,6 +129,7 @@ runtime_symbols! {
     ReraiseExn "caml_reraise_exn",
     Resume "caml_resume",
     Runstack "caml_runstack",
+    Sigaction "sigaction",
 }
 
 impl From<RuntimeSymbol> for Target {
@@ -187,6 +190,7 @@ impl fmt::Display for Named<'_> {
                 Stub::GrowStack => f.write_str("windrow_grow_stack"),
                 Stub::FiberStart => f.write_str("windrow_fiber_start"),
                 Stub::Invalid => f.write_str("windrow_invalid"),
+                Stub::GuardOverflow => f.write_str("windrow_guard_overflow"),
                 Stub::Unpack => f.write_str("windrow_unpack"),
             },
         }

@@ -48,7 +48,7 @@ pub(crate) fn box_layout(number: Number) -> (u8, Option<RuntimeSymbol>) {
 }
 
 /// The words of a closure that say how to call it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Entries {
     /// Field 0, which takes one argument.
     pub(crate) first: Option<Target>,
@@ -56,6 +56,17 @@ pub(crate) struct Entries {
     pub(crate) arity: i64,
     /// Field 2, which takes every argument.
     pub(crate) full: Option<Target>,
+}
+
+/// Marshal knows a closure by its address of code, so even one that is never called has one.
+impl Default for Entries {
+    fn default() -> Self {
+        Self {
+            first: Some(Stub::Invalid.into()),
+            arity: 1,
+            full: None,
+        }
+    }
 }
 
 impl Entries {
@@ -79,7 +90,7 @@ impl Entries {
             .iter()
             .all(|&var| code.body.vars[var] == Kind::Value);
         Self {
-            first: takes_values.then_some(stub.into()),
+            first: Some(if takes_values { stub } else { Stub::Invalid }.into()),
             arity,
             full: own,
         }

@@ -1,7 +1,8 @@
 //! The functions of OCaml's runtime whose meaning the passes know.
 
 use windrow_ir::{
-    Comparison, Extern, ExternId, IntKind, Kind, Number, Prim, PrimaryMap, Program, Sign,
+    ArgumentUse, Comparison, Extern, ExternId, IntKind, Kind, Number, Prim, PrimaryMap, Program,
+    Sign,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +17,8 @@ pub(crate) enum Intrinsic {
     Weak,
     /// So does this, which also refuses static data.
     Finalise,
+    /// It may copy a closure with all that it captures.
+    MarshalClosures,
 }
 
 pub(crate) type Intrinsics = PrimaryMap<ExternId, Option<Intrinsic>>;
@@ -42,6 +45,12 @@ fn recognise(function: &Extern) -> Option<Intrinsic> {
         (b"caml_ephe_create" | b"caml_weak_create", _) => Intrinsic::Weak,
         (b"caml_final_register" | b"caml_final_register_called_without_value", _) => {
             Intrinsic::Finalise
+        }
+        (name, arity @ 2..)
+            if name.starts_with(b"caml_output_value")
+                && function.params[arity - 2].1 == ArgumentUse::Escapes =>
+        {
+            Intrinsic::MarshalClosures
         }
         _ => return None,
     })

@@ -297,6 +297,7 @@ impl Lifter {
         let lasts = scan.lasting.contains(binding.var);
         for (&slot, &captured) in set.values.iter().zip(&scan.body[binding.args]) {
             self.values.value_slots[slot] = match scan.know(captured) {
+                Known::Object(_) if self.observers.marshal => Known::Nothing,
                 Known::Object(object) if !lasts && self.global(object).is_none() => Known::Nothing,
                 known => self.publish(program, known),
             };

@@ -27,7 +27,14 @@ pub(crate) fn refuses(command: &mut Command, phrases: &[&str]) -> Verdict {
         stderr,
     } = Outcome::of(command)?;
     assert_eq!((status, stdout.len()), (1, 0), "{stderr}");
-    assert_eq!(stderr.matches("error:").count(), 1, "{stderr}");
+    assert_eq!(
+        stderr
+            .lines()
+            .filter(|line| line.starts_with("error:"))
+            .count(),
+        1,
+        "{stderr}"
+    );
     for phrase in phrases {
         assert!(stderr.contains(phrase), "no {phrase:?} in: {stderr}");
     }

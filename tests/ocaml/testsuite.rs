@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use libtest_mimic::{Completion, Trial};
 use walkdir::WalkDir;
+use windrow::bytecode::{FileKind, identify};
 
 use crate::support::{Outcome, Verdict, Workspace, succeed};
 
@@ -55,12 +56,11 @@ impl Test {
         file.extension()
             .filter(|&kind| kind == "ml" || kind == "mll")?;
         let text = String::from_utf8_lossy(&fs::read(&file).ok()?).into_owned();
-        let header = text
-            .split_once("(* TEST")?
-            .1
-            .split_once("*)")?
-            .0
-            .replace("\\\n", " ");
+        let (_, rest) = text.rsplit_once("(* TEST")?;
+        let mut ends = rest.match_indices("*)").enumerate();
+        let (_, (end, _)) =
+            ends.find(|&(closed, (at, _))| rest[..at].matches("(*").count() == closed)?;
+        let header = rest[..end].replace("\\\n", " ");
         let mut actions = header
             .lines()
             .filter_map(|line| line.trim().strip_prefix('*'))
@@ -113,7 +113,7 @@ impl Test {
                     ""
                 }
                 "systhreads" => "-I +unix -I +threads unix.cma threads.cma",
-                "ocamlcommon" => "-I +compiler-libs ocamlcommon.cma",
+                "ocamlcommon" | "config" => "-I +compiler-libs ocamlcommon.cma",
                 _ => &format!("-I +{library} {library}.cma"),
             };
             arguments.extend(libraries.split_whitespace().map(str::to_owned));
@@ -169,7 +169,18 @@ impl Test {
         if let [input] = self.words("stdin")[..] {
             command.stdin(File::open(self.file.with_file_name(input))?);
         }
-        Outcome::of(&mut command)
+        let mut outcome = Outcome::of(&mut command)?;
+        // Threads may print in any order where the test's own script sorts their output.
+        let script = fs::read_to_string(self.file.with_extension("run")).unwrap_or_default();
+        if script.to_lowercase().contains("sort") {
+            let mut lines: Vec<_> = outcome
+                .stdout
+                .split_inclusive(|&byte| byte == b'\n')
+                .collect();
+            lines.sort_unstable();
+            outcome.stdout = lines.concat();
+        }
+        Ok(outcome)
     }
 
     fn run(&self) -> Verdict<Completion> {
@@ -177,6 +188,9 @@ impl Test {
         let Ok(flags) = self.compile(&workspace) else {
             return Ok(Completion::ignored_with("it does not compile"));
         };
+        if identify(&fs::read(workspace.path("app.bc"))?) != FileKind::Executable {
+            return Ok(Completion::ignored_with("it does not compile to bytecode"));
+        }
         // Programs print their own name, so the bytecode runs under that of the native one.
         succeed(workspace.command("cp").args(["app.bc", "app"]))?;
         let expected = self.execute(&workspace)?;
@@ -187,7 +201,7 @@ impl Test {
         if expected.status != status || self.execute(&workspace)? != expected {
             return Ok(Completion::ignored_with("it does not pass under ocamlrun"));
         }
-        workspace.build(flags)?;
+        workspace.build(flags.iter().map(String::as_str).chain(["-g"]))?;
         self.execute(&workspace)?.matches(&expected, "as built")?;
         Ok(Completion::Completed)
     }

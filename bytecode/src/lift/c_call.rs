@@ -2,6 +2,7 @@
 
 use windrow_ir::{
     Callee, Comparison, ExternId, IntKind, IntOp, Kind, Number, Outcome, Prim, Sign, Simple,
+    StaticData,
 };
 
 use super::translate::{Origin, Translator};
@@ -18,15 +19,9 @@ impl Translator<'_> {
         match self.layout.lowerings[&primitive] {
             Lowering::Inline(inline) => self.inline(inline, arguments),
             Lowering::Call(function) => self.call(function, arguments),
-            Lowering::Marshal {
-                without_flags,
-                with_flags,
-            } => {
-                let has_flags = arguments.last() != Some(&Simple::UNIT);
-                self.call(
-                    if has_flags { with_flags } else { without_flags },
-                    arguments,
-                )
+            Lowering::Marshal { data, closures } => {
+                let is_data = self.rules_out_closures(arguments[arguments.len() - 1]);
+                self.call(if is_data { data } else { closures }, arguments)
             }
             Lowering::NewStack(function) => {
                 let stack = self.call(function, arguments);
@@ -36,6 +31,22 @@ impl Translator<'_> {
             Lowering::Forwarder { .. } => self.forwarder(pc),
             Lowering::Update(function) => self.update(function, arguments[0], arguments[1]),
         }
+    }
+
+    /// Whether `flags` is a constant list without `Marshal.Closures`.
+    fn rules_out_closures(&self, mut flags: Simple) -> bool {
+        const CLOSURES: Simple = Simple::Int(1);
+        const LONGEST: usize = 4;
+        for _ in 0..LONGEST {
+            if let Simple::Symbol(list) = flags
+                && let StaticData::Block(_, _, fields) = &self.layout.program.symbols[list].data
+                && let [head, tail] = fields[..]
+                && head != CLOSURES
+            {
+                flags = tail;
+            }
+        }
+        flags == Simple::UNIT
     }
 
     pub(super) fn call(&mut self, id: ExternId, arguments: &mut [Simple]) -> Simple {

@@ -38,14 +38,18 @@ pub(super) fn program(plan: &Plan<'_>) -> Builder {
     let (mut out, _) = taking(plan, 0);
     out.cfg.options.never_poll = true;
     fill_atoms(&mut out);
-    for unit in plan.program.units.values() {
+    let guard = plan
+        .runtime
+        .fibers
+        .is_none()
+        .then_some(Stub::GuardOverflow.into());
+    let units = plan.program.units.values();
+    for step in guard
+        .into_iter()
+        .chain(units.map(|unit| Target::Code(unit.init)))
+    {
         let next = out.block([]);
-        out.call(
-            Function::Direct(Target::Code(unit.init)),
-            &[],
-            None,
-            Return::To(next),
-        );
+        out.call(Function::Direct(step), &[], None, Return::To(next));
         out.start(next);
     }
     out.ret(&[Operand::Int(UNIT)]);

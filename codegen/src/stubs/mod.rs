@@ -43,6 +43,13 @@ pub(crate) fn assemble(plan: &Plan<'_>, stub: Stub, listed: Option<&Program>) ->
         (Stub::GrowStack, Some(fibers)) => runtime::grow_stack(asm, fibers),
         (Stub::FiberStart, _) => runtime::start_fiber(asm),
         (Stub::Invalid, _) => runtime::invalid(asm, facts),
+        (Stub::GuardOverflow, None) => {
+            let own_caches = runtime::guard_overflow(asm, facts);
+            return MachineCode {
+                own_caches,
+                ..assembler.finish(16)
+            };
+        }
         (Stub::Unpack, _) => crate::image::unpack(asm),
         _ => unreachable!("{stub:?} is not written by hand for this runtime"),
     }

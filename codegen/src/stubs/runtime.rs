@@ -6,8 +6,8 @@ use crate::emit::{compare_stack, unwind_to_handler};
 use crate::runtime::Fibers;
 use crate::target::{Foreign, RuntimeSymbol, Stub, Target};
 use crate::x86::{
-    Alu, Assembler, Cfa, Condition, DOMAIN, RAX, RBP, RBX, RDI, RSI, RSP, Rm, SCRATCH, Size, Unary,
-    YOUNG, opcode,
+    Alu, Assembler, Cfa, Condition, DOMAIN, RAX, RBP, RBX, RDI, RDX, RSI, RSP, Rm, SCRATCH, Size,
+    Unary, YOUNG, opcode,
 };
 
 pub(super) fn call_c(asm: &mut Assembler<'_>, function: Foreign) {
@@ -79,6 +79,42 @@ pub(super) fn start_fiber(asm: &mut Assembler<'_>) {
     asm.describe_frame(&[], None, None);
     asm.pop(RBP);
     asm.ret();
+}
+
+/// OCaml 4.13 raises `Stack_overflow` with the allocation pointer of the last C call, so that later
+/// blocks are overwritten. This wraps its signal handler in one that saves the pointer first.
+/// Gives the number of private words that it uses.
+pub(super) fn guard_overflow(asm: &mut Assembler<'_>, runtime: &Runtime) -> u32 {
+    const SIGSEGV: i64 = 11;
+    const SIGACTION_BYTES: i32 = 160;
+    const R15_IN_CONTEXT: i32 = 96;
+    let [wrapped, domain] = [0, 1].map(|word| Rm::Static(Target::OwnCache(word), 0));
+    let sigaction = |asm: &mut Assembler<'_>, given, absent| {
+        asm.load_constant(RDI, SIGSEGV);
+        asm.load(given, RSP);
+        asm.load_constant(absent, 0);
+        asm.call(RuntimeSymbol::Sigaction);
+    };
+    let handler = asm.mark();
+    enter_c(asm, None);
+    asm.add(RSP, -SIGACTION_BYTES);
+    sigaction(asm, RDX, RSI);
+    asm.load(RAX, Rm::At(RSP, 0));
+    asm.store(wrapped, RAX);
+    asm.store(domain, DOMAIN);
+    asm.lea(RAX, Rm::Local(handler));
+    asm.store(Rm::At(RSP, 0), RAX);
+    sigaction(asm, RSI, RDX);
+    leave_c(asm);
+    asm.ret();
+
+    // A fault outside OCaml code ends the process, whatever is saved here.
+    asm.bind(handler);
+    asm.load(RAX, domain);
+    asm.load(SCRATCH, Rm::At(RDX, R15_IN_CONTEXT));
+    asm.store(Rm::At(RAX, runtime.state.young_ptr), SCRATCH);
+    asm.unary(Unary::Jump, wrapped);
+    2
 }
 
 pub(super) fn invalid(asm: &mut Assembler<'_>, runtime: &Runtime) {

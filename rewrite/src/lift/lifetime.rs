@@ -4,11 +4,13 @@ use windrow_ir::{Body, Callee, Cont, EntitySet, Prim, Program, Simple, Terminato
 
 use crate::intrinsic::{Intrinsic, intrinsics};
 
-/// The ways in which a program can tell when a value dies.
+/// The ways in which a program can tell when a value dies, or where it is kept.
 #[derive(Clone, Copy)]
 pub(super) struct Observers {
     pub(super) weak: bool,
     pub(super) finalisers: bool,
+    /// A marshalled closure takes along copies of what it captures, but not of globals.
+    pub(super) marshal: bool,
 }
 
 impl Observers {
@@ -18,11 +20,12 @@ impl Observers {
         Self {
             weak: has(Intrinsic::Weak),
             finalisers: has(Intrinsic::Finalise),
+            marshal: has(Intrinsic::MarshalClosures),
         }
     }
 
     pub(super) fn any(self) -> bool {
-        self.weak || self.finalisers
+        self.weak || self.finalisers || self.marshal
     }
 }
 
