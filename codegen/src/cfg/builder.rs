@@ -12,6 +12,9 @@ use crate::x86::Convention;
 
 pub(crate) type Operands = SmallVec<[Operand; 8]>;
 
+/// How many instructions are searched for the one that made a value.
+const RECENT: usize = 12;
+
 /// Where a call's results go.
 #[derive(Clone, Copy)]
 pub(crate) enum Return {
@@ -197,9 +200,19 @@ impl Builder {
         self.start(next);
     }
 
+    /// Whether it is a block made just now, with no chance of a collection since.
+    pub(crate) fn is_young(&self, value: Operand) -> bool {
+        let recent = self.cfg.instructions[self.first_instruction..]
+            .iter()
+            .rev()
+            .take(RECENT);
+        let mut since_safepoint = recent.take_while(|it| !it.op.is_safepoint());
+        since_safepoint.any(|it| it.result == value && matches!(it.op, Op::Init(_)))
+    }
+
     /// Whether it is a block that the last few instructions allocated.
     pub(crate) fn is_fresh(&self, value: Operand) -> bool {
-        let mut recent = self.cfg.instructions.iter().rev().take(8);
+        let mut recent = self.cfg.instructions.iter().rev().take(RECENT);
         recent.any(|it| it.result == value && matches!(it.op, Op::Init(_)))
     }
 
@@ -211,6 +224,7 @@ impl Builder {
             terminator,
             args: Span::append(&mut self.cfg.operands, args.iter().copied()),
             live: Span::default(),
+            consumes_first: false,
             location: self.location,
         };
     }

@@ -25,6 +25,8 @@ struct Needs {
     prologues: u32,
     /// Whether some predecessor has made the frame.
     inherits: bool,
+    /// Whether some path from here may use the frame, or make a call.
+    reaches_use: bool,
     reaches_call: bool,
 }
 
@@ -45,21 +47,28 @@ impl Cfg {
             Some(_) if always_checks || needs.reaches_call => &[Op::StackCheck, Op::Prologue][..],
             _ => &[Op::Prologue],
         };
-        // The block that makes the frame for the other ways into a block that inherits it.
+        // The block that makes or frees the frame, for the ways into a block that need it done.
         let mut entrances = vec![None; self.blocks.len()];
-        for &label in old_layout
-            .iter()
-            .filter(|label| !needs[label.index()].frame)
-        {
+        for &label in &old_layout {
             for index in 0..self[label].successors.len() {
                 let next = self[label].successors[index];
-                if needs[next.index()].inherits {
-                    let entrance = *entrances[next.index()].get_or_insert_with(|| {
-                        let entrance = self.split_edge(next, next, Span::default());
-                        self.surround(entrance, prologue(needs[next.index()]), &[]);
-                        entrance
-                    });
-                    self[label].successors[index] = entrance;
+                let (is_framed, theirs) = (needs[label.index()].frame, needs[next.index()]);
+                if is_framed != theirs.inherits {
+                    self[label].successors[index] =
+                        *entrances[next.index()].get_or_insert_with(|| {
+                            let entrance = self.split_edge(next, next, Span::default());
+                            self[entrance].framed = is_framed;
+                            self.insert(
+                                entrance,
+                                0,
+                                if is_framed {
+                                    &[Op::Epilogue]
+                                } else {
+                                    prologue(theirs)
+                                },
+                            );
+                            entrance
+                        });
                 }
             }
         }
@@ -68,28 +77,35 @@ impl Cfg {
             self.layout.push(label);
             let own = needs[label.index()];
             self[label].framed = own.inherits;
-            let leaves = matches!(
-                self[label].exit.terminator,
-                Terminator::Return | Terminator::TailCall(_)
-            );
-            if own.frame && (leaves || !own.inherits) {
-                let before = if own.inherits { &[] } else { prologue(own) };
-                self.surround(label, before, if leaves { &[Op::Epilogue] } else { &[] });
+            if own.frame && !own.inherits {
+                let before = self
+                    .body(label)
+                    .iter()
+                    .take_while(|it| !self.needs_frame(it));
+                self.insert(label, before.count(), prologue(own));
+            }
+            if own.frame
+                && matches!(
+                    self[label].exit.terminator,
+                    Terminator::Return | Terminator::TailCall(_)
+                )
+            {
+                self.insert(label, self.body(label).len(), &[Op::Epilogue]);
             }
         }
     }
 
-    fn surround(&mut self, label: Label, before: &[Op], after: &[Op]) {
-        let bare = |&op: &Op| Instruction {
+    fn insert(&mut self, label: Label, index: usize, ops: &[Op]) {
+        let (old, start) = (self[label].body.range(), self.instructions.len());
+        self.instructions
+            .extend_from_within(old.start..old.start + index);
+        self.instructions.extend(ops.iter().map(|&op| Instruction {
             op,
             result: Operand::None,
             args: Span::default(),
-        };
-        let start = self.instructions.len();
-        self.instructions.extend(before.iter().map(bare));
+        }));
         self.instructions
-            .extend_from_within(self.blocks[label].body.range());
-        self.instructions.extend(after.iter().map(bare));
+            .extend_from_within(old.start + index..old.end);
         self[label].body = Span::new(start, self.instructions.len());
     }
 
@@ -115,17 +131,30 @@ impl Cfg {
         greatest
     }
 
+    /// An allocation counts, since a stack check may raise and so cannot leave a block unfilled.
+    fn needs_frame(&self, instruction: &Instruction) -> bool {
+        instruction.op == Op::Alloc || self.touches_frame(instruction)
+    }
+
+    fn touches_frame(&self, instruction: &Instruction) -> bool {
+        instruction.op.stack_effect() != 0
+            || is_slot(&instruction.result)
+            || self.args(instruction.args).iter().any(is_slot)
+    }
+
     fn uses_frame(&self, label: Label) -> bool {
-        let is_slot = |operand: &Operand| matches!(operand, Operand::Slot(_));
         let exit = &self[label].exit;
         matches!(exit.terminator, Terminator::Call(_))
             || self[label].handler.is_some()
-            || self.args(exit.args).iter().any(is_slot)
-            || self.body(label).iter().any(|instruction| {
-                instruction.op.stack_effect() != 0
-                    || is_slot(&instruction.result)
-                    || self.args(instruction.args).iter().any(is_slot)
-            })
+            || self
+                .args(exit.args)
+                .iter()
+                .chain(self.args(exit.live))
+                .any(is_slot)
+            || self
+                .body(label)
+                .iter()
+                .any(|instruction| self.touches_frame(instruction))
     }
 
     fn next_blocks(&self, label: Label) -> impl Iterator<Item = Label> {
@@ -153,6 +182,7 @@ impl Cfg {
                 let theirs = needs[next.index()];
                 let counter = &mut counted_by[next.index()];
                 own.reaches_call |= counter.map_or(has_calls, |_| theirs.reaches_call);
+                own.reaches_use |= counter.is_none() || theirs.reaches_use;
                 let is_new = counter
                     .as_mut()
                     .is_none_or(|by| std::mem::replace(by, label) != label);
@@ -167,7 +197,7 @@ impl Cfg {
                 || own.inevitable && ways > 1
                 || self.uses_frame(label);
             if own.frame {
-                (own.inevitable, own.prologues) = (true, 1);
+                (own.inevitable, own.prologues, own.reaches_use) = (true, 1, true);
             }
             needs[label.index()] = own;
             counted_by[label.index()] = Some(label);
@@ -175,7 +205,7 @@ impl Cfg {
         needs
     }
 
-    /// Once made, the frame lasts until the function ends.
+    /// Once made, the frame lasts until the function ends, or joins a path that has no use for it.
     fn spread_frame(&self, needs: &mut [Needs]) {
         let framed = self
             .layout
@@ -191,5 +221,16 @@ impl Cfg {
                 }
             }
         }
+        for &label in &self.layout {
+            for next in self.next_blocks(label) {
+                if !needs[label.index()].frame && !needs[next.index()].reaches_use {
+                    (needs[next.index()].frame, needs[next.index()].inherits) = (false, false);
+                }
+            }
+        }
     }
+}
+
+fn is_slot(operand: &Operand) -> bool {
+    matches!(operand, Operand::Slot(_))
 }

@@ -301,5 +301,7 @@ pub(crate) struct Exit {
     pub(crate) args: Span,
     /// After register allocation, the roots during a call.
     pub(crate) live: Span,
+    /// After register allocation, whether nothing later reads its first argument.
+    pub(crate) consumes_first: bool,
     pub(crate) location: Option<LocationId>,
 }

@@ -85,6 +85,8 @@ pub(crate) struct Block {
     pub(crate) stack_offset: i32,
     /// Whether a jump back can reach it.
     pub(crate) starts_loop: bool,
+    /// Whether that loop has no call and no loop in it.
+    pub(crate) is_tight: bool,
     pub(crate) in_loop: bool,
 }
 
@@ -97,6 +99,7 @@ impl Block {
                 terminator: Terminator::Never,
                 args: Span::default(),
                 live: Span::default(),
+                consumes_first: false,
                 location: None,
             },
             successors: SmallVec::new(),
@@ -107,6 +110,7 @@ impl Block {
             framed: false,
             stack_offset: 0,
             starts_loop: false,
+            is_tight: false,
             in_loop: false,
         }
     }

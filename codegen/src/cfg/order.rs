@@ -51,8 +51,14 @@ impl Order {
         if has_loops {
             order.measure_loops();
             for &label in &order.blocks {
-                cfg[label].starts_loop = order.places[label].is_header;
-                cfg[label].in_loop = order.places[label].header.is_some();
+                let place = order.places[label];
+                cfg[label].starts_loop = place.is_header;
+                cfg[label].is_tight = place.is_header && !place.loop_calls;
+                cfg[label].in_loop = place.header.is_some();
+                place
+                    .parent
+                    .into_iter()
+                    .for_each(|outer| cfg[outer].is_tight = false);
             }
         }
         order

@@ -4,9 +4,9 @@ use windrow_ir::{Comparison, Sign};
 
 use super::arithmetic::condition;
 use super::{Emitter, mark, register};
-use crate::cfg::{Block, Label, Operand, Terminator};
+use crate::cfg::{Block, Chunk, Label, Operand, Terminator};
 use crate::target::Stub;
-use crate::x86::{Alu, Condition, FLOAT_SCRATCH, Rm, SCRATCH, Unary, opcode};
+use crate::x86::{Alu, Condition, FLOAT_SCRATCH, Rm, SCRATCH, Size, Unary, opcode};
 
 impl<'a> Emitter<'a> {
     pub(super) fn terminator(&mut self, block: &'a Block) {
@@ -56,6 +56,43 @@ impl<'a> Emitter<'a> {
             }
             Terminator::Invalid | Terminator::Never => self.asm.call(Stub::Invalid),
         }
+    }
+
+    /// Ends the block by testing memory in place, if all it does with `loaded` is such a test.
+    pub(super) fn test_memory(
+        &mut self,
+        block: &Block,
+        loaded: Operand,
+        chunk: Chunk,
+        at: Rm,
+    ) -> bool {
+        let (args, to) = (self.cfg.args(block.exit.args), &block.successors[..]);
+        if !block.exit.consumes_first || args[0] != loaded {
+            return false;
+        }
+        let against = args.get(1).map_or(Some(0), |arg| arg.immediate());
+        let (size, n) = match (chunk, against) {
+            (Chunk::U8, Some(n @ 0..=255)) => (Size::Byte, n),
+            (Chunk::Word, Some(n)) => (Size::Quad, n),
+            _ => return false,
+        };
+        match block.exit.terminator {
+            Terminator::ParityTest => {
+                self.asm.test_parity(at);
+                self.two_ways(Condition::Equal, to[0], to[1]);
+            }
+            Terminator::IntTest(sign) => {
+                self.asm.alu_constant(Alu::Cmp, size, at, n);
+                let sign = if size == Size::Byte {
+                    Sign::Unsigned
+                } else {
+                    sign
+                };
+                self.three_ways(sign, [to[0], to[1], to[2]]);
+            }
+            _ => return false,
+        }
+        true
     }
 
     pub(super) fn jump(&mut self, to: Label) {

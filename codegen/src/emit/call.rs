@@ -9,7 +9,8 @@ use crate::cfg::{Block, Exit, External, Function, Operand, Terminator};
 use crate::target::{RuntimeSymbol, Stub, Target};
 use crate::value::{ARITY_BYTE, MANY_ARGUMENTS};
 use crate::x86::{
-    Alu, Condition, DOMAIN, R12, R13, RAX, RDI, RSI, RSP, Rm, SCRATCH, Site, Size, Unary, YOUNG,
+    Alu, Cfa, Condition, DOMAIN, R12, R13, RAX, RBX, RDI, RSI, RSP, Rm, SCRATCH, Site, Size, Unary,
+    YOUNG,
 };
 
 impl Emitter<'_> {
@@ -81,7 +82,14 @@ impl Emitter<'_> {
             self.asm.load(RDI, RSP);
             self.asm.load_constant(RSI, count.into());
         }
-        if !call.allocates {
+        if let (Some(fibers), false) = (self.runtime.fibers, call.allocates || self.is_compact()) {
+            self.asm.load(RBX, RSP);
+            self.asm.set_cfa(Cfa::Saved(depth));
+            self.asm.load(RSP, Rm::At(DOMAIN, fibers.c_stack));
+            self.asm.call(function);
+            self.asm.load(RSP, RBX);
+            self.asm.set_depth(depth);
+        } else if !call.allocates {
             self.asm.call(if has_fibers {
                 Stub::CallNoAlloc(call.function).into()
             } else {

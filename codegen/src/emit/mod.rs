@@ -91,7 +91,7 @@ impl Emitter<'_> {
 
     fn block(&mut self, label: Label) {
         let block = &self.cfg[label];
-        if block.starts_loop && !block.cold {
+        if block.is_tight && !block.cold {
             self.asm.align(FUNCTION_ALIGNMENT);
         }
         self.asm.bind(mark(label));
@@ -110,6 +110,17 @@ impl Emitter<'_> {
                 Op::Alloc => self.allocate(args, rest),
                 Op::Poll if rest.is_empty() && block.exit.terminator.is_jump() => {
                     return self.poll_and_jump(args, block.successors[0]);
+                }
+                Op::Load(chunk, mode)
+                    if rest.is_empty()
+                        && self.test_memory(
+                            block,
+                            instruction.result,
+                            chunk,
+                            address(mode, args),
+                        ) =>
+                {
+                    return;
                 }
                 op => self.instruction(op, instruction.result, args),
             }

@@ -13,8 +13,8 @@ use crate::x86::{
 pub(super) const WORDS: u32 = 0xffff;
 pub(super) const FLOATS: u32 = !WORDS;
 
-/// The registers that C functions preserve.
-pub(super) const PRESERVED_BY_C: u32 = RBX.bit() | RBP.bit() | R12.bit() | R13.bit();
+/// The registers that C functions preserve, but for `rbx`, which keeps our stack pointer.
+pub(super) const PRESERVED_BY_C: u32 = RBP.bit() | R12.bit() | R13.bit();
 
 /// For variables that no register suits better: those that are seldom arguments come first.
 pub(super) const SPARE_ORDER: [Reg; 12] =

@@ -5,6 +5,7 @@ use windrow_ir::EntityRef;
 
 use super::Allocator;
 use super::constraints::{self, FLOATS, Hint, WORDS};
+use super::state::Home;
 use crate::cfg::{Cfg, Class, Label, Op, Operand, Operands, VReg};
 use crate::value::UNIT;
 
@@ -65,13 +66,16 @@ impl Allocator<'_> {
         for &(var, future) in self.live.live_in(label) {
             let mut home = self.home_after(model, var);
             if earlier.len() > 1 {
-                let (mut all_saved, mut often_saved) = (true, false);
+                let (mut all_saved, mut often_saved, mut is_free) = (true, false, true);
                 for &from in earlier {
-                    let is_saved = self.home_after(from, var).is_saved;
+                    let Home { reg, is_saved, .. } = self.home_after(from, var);
+                    is_free &= reg == home.reg || self.cfg[from].cold;
                     all_saved &= is_saved;
                     often_saved |= is_saved && (!self.cfg[from].cold || self.cfg[label].cold);
                 }
-                home.reg = home.reg.filter(|_| future.is_used_soon() || !often_saved);
+                home.reg = home
+                    .reg
+                    .filter(|_| is_free || future.is_used_soon() || !often_saved);
                 home.is_saved =
                     all_saved || home.reg.is_none() || often_saved && future.is_saved_later();
             }
@@ -90,11 +94,11 @@ impl Allocator<'_> {
             .map(|&(var, future)| {
                 let from = |position| self.live.mentions_from(var, position).len();
                 let uses = from(start) - from(end.max(start));
-                let reg = self.home_after(model, var).reg;
+                let Home { reg, is_saved, .. } = self.home_after(model, var);
                 let deserves = match calls {
                     _ if self.cfg.is_local(var) => false,
                     true => uses > 0 && future.is_used_soon(),
-                    false => uses > 0 || reg.is_some(),
+                    false => uses > 0 || !is_saved,
                 };
                 (deserves, uses, var, reg, future.is_saved_later())
             })

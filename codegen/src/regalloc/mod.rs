@@ -253,6 +253,8 @@ impl Allocator<'_> {
             let needs_first =
                 matches!(exit.terminator, Terminator::IntTest(_) | Terminator::Switch);
             placed = self.place(args, true, |index| index == 0 && needs_first);
+            let first = args.first().and_then(|arg| arg.var());
+            self.cfg[label].exit.consumes_first = first.is_some_and(|var| self.is_dead(var));
             self.release_dead(args);
         }
         self.cfg[label].exit.args = Span::append(&mut self.cfg.operands, placed);

@@ -144,6 +144,7 @@ impl Selector<'_> {
                 self.out.jump(join, &[]);
                 self.out.start(join);
             }
+            _ if self.out.is_young(block) => self.store(Chunk::Word, at, value),
             _ => self.modify(stored, at, value),
         }
     }

@@ -8,6 +8,7 @@ mod call;
 mod integer;
 mod memory;
 mod primitive;
+mod sink;
 mod switch;
 
 use windrow_ir::{
@@ -21,6 +22,7 @@ use crate::cfg::{
 use crate::plan::Plan;
 use crate::target::{Table, Target};
 use crate::value::{UNIT, is_atom, tagged};
+use sink::Schedule;
 
 /// In a unit's initialiser, a value used so many steps after it is made lives in a root and not
 /// in the frame, where every call in between would have to list it.
@@ -64,8 +66,8 @@ struct Known {
 struct Place {
     label: Option<Label>,
     handler: Option<Cont>,
-    ways_in: u32,
-    /// The continuation that jumps or switches here.
+    is_reached: bool,
+    /// The one continuation that leads here, if it does so by a plain jump or a switch.
     from: Option<Cont>,
     is_on_path: bool,
 }
@@ -78,6 +80,7 @@ struct Selector<'a> {
     known: Vec<Known>,
     conditions: Vec<Condition>,
     places: Vec<Place>,
+    schedule: Schedule<'a>,
     /// The continuations that lead to the current one with no call or join. Their forms are usable.
     path: Vec<Cont>,
     /// Which variables live in roots. Empty except in large initialisers.
@@ -109,6 +112,8 @@ pub(crate) fn select(plan: &Plan<'_>, id: CodeId) -> Cfg {
         origin: Body::ENTRY,
         uses: 0,
     };
+    let order = body.reverse_postorder();
+    let places = find_places(body, &order);
     let mut selector = Selector {
         plan,
         id,
@@ -116,12 +121,13 @@ pub(crate) fn select(plan: &Plan<'_>, id: CodeId) -> Cfg {
         out,
         known: vec![unknown; body.vars.len()],
         conditions: Vec::new(),
-        places: vec![Place::default(); body.conts.len()],
+        schedule: Schedule::new(body, &order, &places),
+        places,
         path: Vec::new(),
         far: Vec::new(),
         restart: None,
     };
-    let order = body.reverse_postorder();
+
     if plan
         .program
         .units
@@ -137,6 +143,26 @@ pub(crate) fn select(plan: &Plan<'_>, id: CodeId) -> Cfg {
         selector.continuation(cont);
     }
     selector.out.cfg
+}
+
+fn find_places(body: &Body, order: &[Cont]) -> Vec<Place> {
+    let mut places = vec![Place::default(); body.conts.len()];
+    let handlers = body.handlers(order);
+    for &cont in order {
+        places[cont.index()].handler = handlers[cont];
+        let terminator = body.conts[cont].terminator;
+        let is_plain = matches!(
+            terminator,
+            ir::Terminator::Jump(_, None) | ir::Terminator::Switch(..)
+        );
+        for next in body.successors(cont) {
+            let place = &mut places[next.index()];
+            let is_only =
+                !std::mem::replace(&mut place.is_reached, true) || place.from == Some(cont);
+            place.from = (is_plain && is_only).then_some(cont);
+        }
+    }
+    places
 }
 
 fn far_variables(body: &Body, order: &[Cont]) -> Vec<bool> {
@@ -171,7 +197,6 @@ impl Selector<'_> {
         for var in body.operands().iter().filter_map(|operand| operand.var()) {
             self.known[var.index()].uses += 1;
         }
-        let handlers = body.handlers(order);
         for &cont in order {
             let data = &body.conts[cont];
             if cont != Body::ENTRY {
@@ -181,16 +206,6 @@ impl Selector<'_> {
                 self.out.cfg[label].cold = data.role == Role::Cold;
                 self.out.cfg[label].is_handler = data.role == Role::Handler;
                 self.places[cont.index()].label = Some(label);
-            }
-            self.places[cont.index()].handler = handlers[cont];
-            let is_direct = matches!(
-                data.terminator,
-                ir::Terminator::Jump(_, None) | ir::Terminator::Switch(..)
-            );
-            for next in body.successors(cont) {
-                let place = &mut self.places[next.index()];
-                place.ways_in += 1;
-                place.from = (is_direct && place.ways_in == 1).then_some(cont);
             }
         }
     }
@@ -246,13 +261,18 @@ impl Selector<'_> {
                 self.bind(var, (Operand::Var(param), Form::Plain));
             }
         }
-        for binding in &body[data.bindings] {
+        self.compute_bindings(cont);
+        self.out.location = data.location.filter(|_| self.plan.options.backtraces);
+        self.terminator(data.terminator, &body[data.operands]);
+    }
+
+    fn compute_bindings(&mut self, cont: Cont) {
+        let body = self.body;
+        for binding in self.schedule.bindings(body, cont) {
             self.out.location = binding.location.filter(|_| self.plan.options.backtraces);
             let result = self.primitive(binding.prim, &body[binding.args]);
             self.bind(binding.var, result);
         }
-        self.out.location = data.location.filter(|_| self.plan.options.backtraces);
-        self.terminator(data.terminator, &body[data.operands]);
     }
 
     fn bind(&mut self, var: Var, (mut operand, form): (Operand, Form)) {

@@ -1,16 +1,20 @@
 //! Switches, as tests, binary searches and jump tables.
 
 use smallvec::SmallVec;
-use windrow_ir::{Case, Comparison, Cont, Sign, Simple};
+use windrow_ir::{
+    self as ir, Case, Comparison, Cont, EntityRef, IntOp, Kind, Prim, Role, Sign, Simple,
+};
 
-use super::{Form, Selector};
-use crate::cfg::{Arith, Class, Label, Op, Operand, Terminator};
+use super::{Condition, Form, Selector};
+use crate::cfg::{Arith, Class, Label, Op, Operand, Terminator, Test};
 use crate::value::tagged;
 
 /// Fewer runs than this are told apart faster by comparisons.
 const LEAST_TABLE: usize = 5;
 /// A table has at most so many entries for each run.
 const SPARSEST_TABLE: u64 = 6;
+/// More conditional moves than this cost more than a branch.
+const MOST_SELECTS: usize = 2;
 
 /// The integers from `first` up to the next run's all go to `target`.
 #[derive(Clone, Copy)]
@@ -36,14 +40,14 @@ impl Key {
     }
 }
 
-impl Selector<'_> {
+impl<'a> Selector<'a> {
     pub(super) fn switch(&mut self, value: Simple, cases: &[Case], default: Option<Cont>) {
         let Some(fallback) = default.or(cases.last().map(|case| case.target)) else {
             return self.out.end(Terminator::Invalid, &[], &[]);
         };
-        let target = |n: i64| {
+        let arm = |n: i64| {
             let case = cases.binary_search_by_key(&n, |case| case.value);
-            self.label(case.map_or(fallback, |index| cases[index].target))
+            case.map_or(fallback, |index| cases[index].target)
         };
         let mut key = Key {
             word: self.operand(value),
@@ -51,12 +55,19 @@ impl Selector<'_> {
             sign: Sign::Signed,
         };
         match self.form(value) {
-            _ if cases.is_empty() => return self.out.jump(target(0), &[]),
-            Form::Exact(Operand::Int(n)) => return self.out.jump(target(n), &[]),
+            _ if cases.is_empty() => return self.out.jump(self.label(fallback), &[]),
+            Form::Exact(Operand::Int(n)) => return self.out.jump(self.label(arm(n)), &[]),
             Form::Condition(index) => {
-                let condition = self.conditions[index as usize];
-                let [yes, no] = [!condition.negated, condition.negated].map(|it| target(it.into()));
-                return self.out.branch(condition.test, condition.args, yes, no);
+                let Condition {
+                    test,
+                    args,
+                    negated,
+                } = self.conditions[index as usize];
+                return self.two_ways(
+                    test,
+                    args,
+                    [!negated, negated].map(|truth| arm(truth.into())),
+                );
             }
             Form::Exact(raw) => (key.word, key.is_tagged) = (raw, false),
             _ => {}
@@ -101,6 +112,57 @@ impl Selector<'_> {
             &runs,
             default.is_none().then(|| cases[cases.len() - 1].value),
         );
+    }
+
+    /// Where an arm goes and with what, if that is all it does beside one cheap operation.
+    fn as_choice(&self, arm: Cont) -> Option<(Cont, &'a [Simple])> {
+        let data = &self.body.conts[arm];
+        let ir::Terminator::Jump(join, None) = data.terminator else {
+            return None;
+        };
+        let is_cheap = match self.schedule.bindings(self.body, arm)[..] {
+            [] => true,
+            [only] => matches!(only.prim, Prim::IntArith(_, IntOp::Add | IntOp::Sub)),
+            _ => false,
+        };
+        let is_own = self.places[arm.index()].from.is_some() && data.role == Role::Normal;
+        (is_cheap && is_own).then(|| (join, &self.body[data.operands]))
+    }
+
+    /// Orderings are often hard to predict, so one that only picks a word or two does not branch.
+    fn two_ways(&mut self, test: Test, args: [Operand; 2], [yes, no]: [Cont; 2]) {
+        let is_ordering = matches!(test, Test::Int(comparison, _) if !matches!(comparison, Comparison::Eq | Comparison::Ne));
+        if is_ordering
+            && yes != no
+            && let (Some((join, then)), Some((other, otherwise))) =
+                (self.as_choice(yes), self.as_choice(no))
+            && let differing = then.iter().zip(otherwise).filter(|(a, b)| a != b)
+            && join == other
+            && differing.clone().count() <= MOST_SELECTS
+            && differing
+                .clone()
+                .all(|(&a, _)| self.body.kind_of(a) != Kind::FLOAT)
+        {
+            self.compute_bindings(yes);
+            self.compute_bindings(no);
+            let mut chosen = self.operands(then);
+            for (a, b) in chosen
+                .iter_mut()
+                .zip(self.operands(otherwise))
+                .filter(|(a, b)| **a != *b)
+            {
+                let class = if self.is_integer(*a) && self.is_integer(b) {
+                    Class::Int
+                } else {
+                    Class::Value
+                };
+                *a = self
+                    .out
+                    .compute(class, Op::Select(test), &[args[0], args[1], *a, b]);
+            }
+            return self.out.jump(self.label(join), &chosen);
+        }
+        self.out.branch(test, args, self.label(yes), self.label(no));
     }
 
     fn try_each(&mut self, key: Key, cases: &[Case], default: Label) {
@@ -163,7 +225,7 @@ impl Selector<'_> {
                     label
                 }
             });
-            let test = crate::cfg::Test::Int(Comparison::Lt, key.sign);
+            let test = Test::Int(Comparison::Lt, key.sign);
             self.out.branch(test, key.against(pivot), below, above);
         }
     }
