@@ -295,7 +295,7 @@ impl<'a> Walk<'a> {
                 self.store(result, Input::Element, args[0], args[2]);
             }
             Prim::GlobalInit(symbol) => {
-                self.keep_if_watched(args[0]);
+                self.keep_if_watched(symbol.into());
                 let value = self.node(args[0]);
                 self.out
                     .define(nodes.symbol(symbol), Definition::Same(value));

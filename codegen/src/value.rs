@@ -2,6 +2,7 @@
 
 use windrow_ir::{Code, CodeId, Kind, Number, StaticData, tag};
 
+use crate::slots::Offset;
 use crate::target::{RuntimeSymbol, Stub, Target};
 
 /// The word for `()`, which also fills holes and stands for poison.
@@ -93,6 +94,19 @@ impl Entries {
             first: Some(if takes_values { stub } else { Stub::Invalid }.into()),
             arity,
             full: own,
+        }
+    }
+
+    /// Those of a closure that is never called, in a slot that others may have made wide.
+    pub(crate) fn filling(slot: Offset) -> Self {
+        let narrow = Self::default();
+        match slot {
+            Offset::Live { words: 3, .. } => Self {
+                arity: 2,
+                full: narrow.first,
+                ..narrow
+            },
+            _ => narrow,
         }
     }
 

@@ -1,8 +1,8 @@
 //! Blocks, arrays, buffers and closures.
 
 use windrow_ir::{
-    ArrayKind, Buffer, ClosureSet, FieldKind, FunctionSlot, Kind, Number, Simple, ValueSlot, Width,
-    tag,
+    ArrayKind, Buffer, ClosureFunction, ClosureSet, FieldKind, FunctionSlot, Kind, Number, Simple,
+    ValueSlot, Width, tag,
 };
 
 use super::primitive::Selected;
@@ -222,13 +222,29 @@ impl Selector<'_> {
         let (program, slots) = (self.plan.program, &self.plan.slots);
         let layout = slots.layout(program, set);
         let mut words = Operands::from_elem(Operand::Int(UNIT), layout.words as usize);
-        words[1] = Operand::Int(closure_info(0, layout.environment));
         let start_of = |slot| slots.start(SlotId::Function(slot)).unwrap_or(0);
+        let entries_of = |function: &ClosureFunction| match function.code {
+            Some(id) => Entries::new(id, &program.codes[id]),
+            None => Entries::filling(slots.get(SlotId::Function(function.slot))),
+        };
+        // Marshal and OCaml 4's compactor take all that precedes the environment for functions,
+        // each as long as its arity says. OCaml 4 can scan unboxed numbers without harm.
+        let ends = set
+            .functions
+            .iter()
+            .map(|it| start_of(it.slot) + entries_of(it).words());
+        let has_numbers = set
+            .values
+            .iter()
+            .any(|&slot| program.value_slots[slot].kind != Kind::Value);
+        let environment = match has_numbers && self.plan.runtime.fibers.is_some() {
+            true => layout.environment,
+            false => ends.max().unwrap_or(layout.environment),
+        };
+        words[1] = Operand::Int(closure_info(0, environment));
         for function in &set.functions {
-            let start = start_of(function.slot);
-            let entries = function.code.map(|id| Entries::new(id, &program.codes[id]));
-            let entries = entries.unwrap_or_default();
-            let info = closure_info(entries.arity, layout.environment - start);
+            let (start, entries) = (start_of(function.slot), entries_of(function));
+            let info = closure_info(entries.arity, environment - start);
             let start = start as usize;
             if start > 0 {
                 words[start - 1] = Operand::Int(header(tag::INFIX, start));
