@@ -5,9 +5,9 @@
 
 use hashbrown::HashSet;
 use windrow_ir::{
-    ArgumentUse, Binding, Body, Callee, CodeId, Comparison, Cont, Destination, EntitySet, Extern,
-    FunctionSlot, IntKind, Kind, Mutability, Outcome, Prim, Program, Role, SetId, Simple,
-    StaticData, Symbol, Terminator, Var, tag,
+    ArgumentUse, BigarrayOp, Binding, Body, Callee, CodeId, Comparison, Cont, Destination,
+    EntitySet, Extern, FunctionSlot, IntKind, Kind, Mutability, Outcome, Prim, Program, Role,
+    SetId, Simple, StaticData, Symbol, Terminator, Var, tag,
 };
 use windrow_rules::{Field, Node};
 
@@ -284,6 +284,10 @@ impl<'a> Walk<'a> {
                 return self.out.graph.alias(result, nodes.local(self.id, local));
             }
             Prim::DlsGet => return self.out.graph.any_source(result),
+            Prim::Bigarray(BigarrayOp::Load(element)) if element.is_complex() => {
+                args.iter().for_each(|&arg| self.needs(result, arg));
+                return self.out.graph.any_source(result);
+            }
             Prim::Box(number) => {
                 self.needs(result, args[0]);
                 return self.out.graph.alias(result, Builtin::number(number).node());
@@ -305,7 +309,12 @@ impl<'a> Walk<'a> {
                 let value = self.node(args[0]);
                 self.out.graph.alias(nodes.local(self.id, local), value);
             }
-            Prim::BufferSet(..) | Prim::Poll => {
+            Prim::Bigarray(BigarrayOp::Set(element)) if element.is_complex() => {
+                args.iter().for_each(|&arg| self.needs(self.guard, arg));
+                let number = self.node(args[2]);
+                (self.out.graph).propagate(self.guard, Builtin::Inspected.node(), number);
+            }
+            Prim::BufferSet(..) | Prim::Bigarray(BigarrayOp::Set(_)) | Prim::Poll => {
                 args.iter().for_each(|&arg| self.needs(self.guard, arg))
             }
 
@@ -324,6 +333,7 @@ impl<'a> Walk<'a> {
                 .iter()
                 .for_each(|&arg| self.inspect(result, Access::Identity, arg)),
             Prim::BufferLength(_)
+            | Prim::Bigarray(_)
             | Prim::BufferLoad(..)
             | Prim::IntArith(..)
             | Prim::IntShift(..)

@@ -41,8 +41,8 @@ pub use interpret::{Exit, Fault, FaultCause, Observer, Origin, RunOptions, run};
 pub use name::Name;
 pub use operand::{IntKind, Kind, Number, Simple};
 pub use primitive::{
-    ArrayKind, Buffer, Comparison, FieldKind, FloatOp, FloatUnaryOp, IntOp, Mutability, Prim,
-    ShiftOp, Sign, Width, tag,
+    ArrayKind, BigarrayOp, Buffer, Comparison, Element, FieldKind, FloatOp, FloatUnaryOp, IntOp,
+    Mutability, Prim, ShiftOp, Sign, Width, tag,
 };
 pub use program::{Code, Location, PredefinedException, Program, Slot, Static, StaticData, Unit};
 pub use signature::{Arguments, Coeffects, Effects, Signature};

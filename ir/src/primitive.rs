@@ -1,5 +1,8 @@
 //! Operations that compute but never branch or raise. Bounds and divisors are checked before them.
 
+mod bigarray;
+
+pub use self::bigarray::{BigarrayOp, Element};
 use crate::{FunctionSlot, IntKind, Kind, Local, Number, SetId, Symbol, ValueSlot};
 
 /// The block tags that OCaml's runtime gives a meaning.
@@ -288,4 +291,6 @@ pub enum Prim {
     DlsGet,
     /// Runs pending signal handlers and collections. Every loop polls without being asked.
     Poll,
+    /// An operation on a Bigarray.
+    Bigarray(BigarrayOp),
 }

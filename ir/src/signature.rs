@@ -1,7 +1,8 @@
 //! The one table of what each primitive takes, gives and does.
 
 use crate::{
-    ArrayKind, Body, Buffer, Kind, Mutability, Number, Prim, PrimaryMap, Slot, ValueSlot, tag,
+    ArrayKind, BigarrayOp, Body, Buffer, Kind, Mutability, Number, Prim, PrimaryMap, Slot,
+    ValueSlot, tag,
 };
 
 /// What running a primitive can change.
@@ -134,6 +135,15 @@ impl Prim {
             Self::AtomicLoad => (takes([V], V), SYNCHRONISES),
             Self::DlsGet => (takes([], V), READS),
             Self::Poll => (takes([], V), SYNCHRONISES),
+            Self::Bigarray(op) => match op {
+                BigarrayOp::Dimension(_) | BigarrayOp::Kind | BigarrayOp::Layout => {
+                    (takes([V], V), PURE)
+                }
+                BigarrayOp::Load(it) if it.is_complex() => (takes([V, V], V), READS_AND_BOXES),
+                BigarrayOp::Load(it) => (takes([V, V], it.kind()), READS),
+                BigarrayOp::Set(it) => (takes([V, V, it.kind()], V), WRITES),
+                BigarrayOp::Alignment(_) => (takes([V, V], V), PURE),
+            },
         }
     }
 

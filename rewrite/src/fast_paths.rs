@@ -1,5 +1,6 @@
 //! Does the usual case of some of the runtime's functions inline, and calls them for the rest.
 
+mod bigarray;
 mod strings;
 
 use rayon::prelude::*;
@@ -8,24 +9,31 @@ use windrow_ir::{
     Symbol, Terminator,
 };
 
+use self::bigarray::{Bigarrays, Census};
 use crate::copy::{Copier, deliver};
 use crate::intrinsic::{Intrinsics, intrinsics};
 use crate::{Counts, Transformation};
 
-/// Compares integers, and strings with short constants, without calling C.
+/// Compares integers, and strings with short constants, and accesses Bigarrays, without calling C.
 pub fn add_fast_paths(program: &mut Program) -> Counts {
     let intrinsics = intrinsics(program);
+    let census = Census::of(program, &intrinsics);
     let symbols = &program.symbols;
     let codes = program.codes.values_mut().into_slice().par_iter_mut();
     let mut counts = Counts::default();
     let added = codes
-        .map(|code| expand(&intrinsics, symbols, &mut code.body))
+        .map(|code| expand(&intrinsics, &census, symbols, &mut code.body))
         .sum();
     counts.add(Transformation::FastPath, added);
     counts
 }
 
-fn expand(intrinsics: &Intrinsics, symbols: &PrimaryMap<Symbol, Static>, body: &mut Body) -> usize {
+fn expand(
+    intrinsics: &Intrinsics,
+    census: &Census,
+    symbols: &PrimaryMap<Symbol, Static>,
+    body: &mut Body,
+) -> usize {
     let intrinsic = |terminator| match terminator {
         Terminator::Call(Callee::C(function), destination) => {
             Some((intrinsics[function]?, destination))
@@ -40,6 +48,7 @@ fn expand(intrinsics: &Intrinsics, symbols: &PrimaryMap<Symbol, Static>, body: &
         return 0;
     }
     let (mut copier, mut out) = Copier::whole(body);
+    let mut bigarrays = Bigarrays::new(census, intrinsics, symbols, body);
     let mut added = 0;
     for cont in body.reverse_postorder() {
         let continuation = &body.conts[cont];
@@ -51,7 +60,14 @@ fn expand(intrinsics: &Intrinsics, symbols: &PrimaryMap<Symbol, Static>, body: &
             let operands = copier.operands(&body[continuation.operands]);
             let destination = copier.destination(&mut out, destination);
             out.locate(continuation.location);
-            if strings::compare_with_constant(&mut out, symbols, intrinsic, &operands, destination)
+            if bigarrays.expand(&mut out, cont, &operands, destination)
+                || strings::compare_with_constant(
+                    &mut out,
+                    symbols,
+                    intrinsic,
+                    &operands,
+                    destination,
+                )
             {
                 added += 1;
                 continue;

@@ -1,8 +1,8 @@
 //! The functions of OCaml's runtime whose meaning the passes know.
 
 use windrow_ir::{
-    ArgumentUse, Comparison, Extern, ExternId, IntKind, Kind, Number, Prim, PrimaryMap, Program,
-    Sign,
+    ArgumentUse, BigarrayOp, Comparison, Extern, ExternId, IntKind, Kind, Number, Prim, PrimaryMap,
+    Program, Sign,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +19,12 @@ pub(crate) enum Intrinsic {
     Finalise,
     /// It may copy a closure with all that it captures.
     MarshalClosures,
+    /// `caml_ba_create`.
+    BigarrayCreate,
+    /// It reads a Bigarray's description.
+    BigarrayProperty(BigarrayOp),
+    /// It checks the indices that follow a Bigarray, and reads or writes an element.
+    BigarrayAccess { is_store: bool },
 }
 
 pub(crate) type Intrinsics = PrimaryMap<ExternId, Option<Intrinsic>>;
@@ -42,6 +48,16 @@ fn recognise(function: &Extern) -> Option<Intrinsic> {
         (b"caml_compare", 2) => Intrinsic::Compare,
         (b"caml_string_equal", 2) => Intrinsic::StringEqual(true),
         (b"caml_string_notequal", 2) => Intrinsic::StringEqual(false),
+        (b"caml_ba_create", 3) => Intrinsic::BigarrayCreate,
+        (b"caml_ba_dim_1", 1) => Intrinsic::BigarrayProperty(BigarrayOp::Dimension(0)),
+        (b"caml_ba_dim_2", 1) => Intrinsic::BigarrayProperty(BigarrayOp::Dimension(1)),
+        (b"caml_ba_dim_3", 1) => Intrinsic::BigarrayProperty(BigarrayOp::Dimension(2)),
+        (b"caml_ba_get_1", 2) | (b"caml_ba_get_2", 3) | (b"caml_ba_get_3", 4) => {
+            Intrinsic::BigarrayAccess { is_store: false }
+        }
+        (b"caml_ba_set_1", 3) | (b"caml_ba_set_2", 4) | (b"caml_ba_set_3", 5) => {
+            Intrinsic::BigarrayAccess { is_store: true }
+        }
         (b"caml_ephe_create" | b"caml_weak_create", _) => Intrinsic::Weak,
         (b"caml_final_register" | b"caml_final_register_called_without_value", _) => {
             Intrinsic::Finalise

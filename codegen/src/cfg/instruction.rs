@@ -60,11 +60,21 @@ pub(crate) struct Mode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Chunk {
     U8,
+    I8,
     U16,
+    I16,
     U32,
+    /// Or, in a float register, a 32-bit float.
     I32,
     /// 64 bits, of any class.
     Word,
+}
+
+/// A conversion to or from a 32-bit float, which is the low half of a float register.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Single {
+    Widen,
+    Narrow,
 }
 
 /// Arithmetic on two words.
@@ -137,6 +147,7 @@ pub(crate) enum Op {
     FloatUnary(FloatUnaryOp),
     FloatOfInt,
     IntOfFloat,
+    Single(Single),
     /// A field of the domain state.
     LoadState(i32),
     /// An argument or result that no register is left for.

@@ -16,7 +16,7 @@ pub(crate) use builder::{Builder, Operands, Return};
 use cranelift_entity::entity_impl;
 pub(crate) use frame::SMALL_FRAME;
 pub(crate) use instruction::{
-    Arith, Chunk, Class, Exit, External, Function, Instruction, Mode, Op, Operand, Stored,
+    Arith, Chunk, Class, Exit, External, Function, Instruction, Mode, Op, Operand, Single, Stored,
     Terminator, Test,
 };
 pub(crate) use order::Order;

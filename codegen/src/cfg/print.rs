@@ -94,6 +94,7 @@ impl Listing<'_> {
             Op::FloatUnary(op) => format!("float_{} {list}", word(op)),
             Op::FloatOfInt => format!("float_of_int {list}"),
             Op::IntOfFloat => format!("int_of_float {list}"),
+            Op::Single(conversion) => format!("single_{} {list}", word(conversion)),
             Op::LoadState(offset) => format!("domain_state[{offset}]"),
             Op::LoadOverflow(index) => format!("overflow[{index}]"),
             Op::StoreOverflow(index) => format!("overflow[{index}] = {list}"),

@@ -1,7 +1,7 @@
 //! The one table from instructions to machine code.
 
 use super::{Emitter, address, mark, register};
-use crate::cfg::{Chunk, Instruction, Op, Operand};
+use crate::cfg::{Chunk, Instruction, Op, Operand, Single};
 use crate::x86::{Alu, DOMAIN, RSP, Reg, Rm, SCRATCH, Size, opcode};
 
 impl<'a> Emitter<'a> {
@@ -43,6 +43,14 @@ impl<'a> Emitter<'a> {
                 let from = self.rm(args[0]);
                 self.asm.op(opcode::INT_OF_FLOAT, to(), from);
             }
+            Op::Single(conversion) => {
+                let opcode = match conversion {
+                    Single::Widen => opcode::FLOAT_OF_SINGLE,
+                    Single::Narrow => opcode::SINGLE_OF_FLOAT,
+                };
+                self.load(to(), args[0]);
+                self.asm.op(opcode, to(), to());
+            }
             Op::LoadState(offset) => self.asm.load(to(), Rm::At(DOMAIN, offset)),
             Op::LoadOverflow(index) => self.asm.load(to(), Rm::Overflow(8 * index as i32)),
             Op::StoreOverflow(index) => self.store(Rm::Overflow(8 * index as i32), args[0]),
@@ -68,6 +76,9 @@ impl<'a> Emitter<'a> {
     fn extend(&mut self, chunk: Chunk, to: Reg, from: Rm) {
         let opcode = match chunk {
             Chunk::U8 => opcode::LOAD_U8,
+            Chunk::I8 => opcode::LOAD_I8,
+            Chunk::I16 => opcode::LOAD_I16,
+            Chunk::I32 if to.is_float() => opcode::LOAD_SINGLE,
             Chunk::U16 => opcode::LOAD_U16,
             Chunk::U32 => opcode::LOAD_U32,
             Chunk::I32 => opcode::LOAD_I32,
@@ -78,8 +89,8 @@ impl<'a> Emitter<'a> {
 
     fn store_chunk(&mut self, chunk: Chunk, to: Rm, value: Operand) {
         let (size, opcode) = match chunk {
-            Chunk::U8 => (Size::Byte, opcode::STORE_8),
-            Chunk::U16 => (Size::Half, opcode::STORE_16),
+            Chunk::U8 | Chunk::I8 => (Size::Byte, opcode::STORE_8),
+            Chunk::U16 | Chunk::I16 => (Size::Half, opcode::STORE_16),
             Chunk::U32 | Chunk::I32 => (Size::Long, opcode::STORE_32),
             Chunk::Word => return self.store(to, value),
         };
@@ -87,6 +98,11 @@ impl<'a> Emitter<'a> {
             return self.asm.store_constant(size, to, n as i32);
         }
         let value = self.in_register(value, SCRATCH);
+        let opcode = if value.is_float() {
+            opcode::STORE_SINGLE
+        } else {
+            opcode
+        };
         self.asm.op_into(opcode, to, value);
     }
 

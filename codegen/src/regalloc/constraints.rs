@@ -58,7 +58,12 @@ pub(super) fn tied_arguments(op: Op) -> &'static [usize] {
     match op {
         Op::Arith(Arith::Div | Arith::Mod | Arith::MulHigh) => &[],
         Op::Arith(op) if op.commutes() => &[0, 1],
-        Op::Arith(_) | Op::Move | Op::ByteSwap | Op::FloatArith(_) | Op::FloatUnary(_) => &[0],
+        Op::Arith(_)
+        | Op::Move
+        | Op::Single(_)
+        | Op::ByteSwap
+        | Op::FloatArith(_)
+        | Op::FloatUnary(_) => &[0],
         Op::Select(_) => &[3, 2],
         _ => &[],
     }

@@ -13,8 +13,8 @@ use crate::target::Target;
 use crate::value::{Entries, UNIT, closure_info, header};
 
 /// Words into a Bigarray's custom block.
-const BIGARRAY_DATA: i32 = 1;
-const BIGARRAY_FIRST_DIMENSION: i32 = 5;
+pub(super) const BIGARRAY_DATA: i32 = 1;
+pub(super) const BIGARRAY_FIRST_DIMENSION: i32 = 5;
 
 #[derive(Clone, Copy)]
 pub(super) struct Address {
@@ -31,6 +31,11 @@ impl Address {
 
     pub(super) fn of(target: Target) -> Self {
         Self::at(Operand::Address(target), 0)
+    }
+
+    pub(super) fn plus(mut self, bytes: i32) -> Self {
+        self.mode.offset += bytes;
+        self
     }
 
     fn at(base: Operand, offset: i64) -> Self {
@@ -53,12 +58,12 @@ fn chunk(width: Width) -> Chunk {
 }
 
 impl Selector<'_> {
-    fn load(&mut self, class: Class, chunk: Chunk, at: Address) -> Operand {
+    pub(super) fn load(&mut self, class: Class, chunk: Chunk, at: Address) -> Operand {
         self.out
             .compute(class, Op::Load(chunk, at.mode), &[at.base, at.index])
     }
 
-    fn store(&mut self, chunk: Chunk, at: Address, value: Operand) {
+    pub(super) fn store(&mut self, chunk: Chunk, at: Address, value: Operand) {
         self.out
             .effect(Op::Store(chunk, at.mode), &[at.base, at.index, value]);
     }
@@ -77,6 +82,16 @@ impl Selector<'_> {
             (Some(Operand::Int(n)), _) => Address::at(block, n.wrapping_mul(8)),
             (Some(raw), _) if self.has_one_use(index) => Address::new(block, raw, 8, 0),
             (_, (base, n)) => Address::new(block, base, 4, 4 * (n - 1)),
+        }
+    }
+
+    /// The address of an element of 1, 2, 4, 8 or 16 bytes.
+    pub(super) fn indexed(&mut self, base: Operand, index: Simple, size: u8) -> Address {
+        match (self.raw(index), self.split(index)) {
+            (Some(Operand::Int(n)), _) => Address::at(base, n.wrapping_mul(size.into())),
+            _ if size == 1 => Address::new(base, self.untag(index), 1, 0),
+            (Some(raw), _) if size <= 8 => Address::new(base, raw, size, 0),
+            (_, (word, n)) => Address::new(base, word, size / 2, i32::from(size / 2) * (n - 1)),
         }
     }
 

@@ -4,6 +4,7 @@
 //! the value was made. A later primitive may use the form and not the result, and whatever ends
 //! up unused is pruned. That is how tests fuse with branches and tags cancel.
 
+mod bigarray;
 mod call;
 mod integer;
 mod memory;

@@ -13,7 +13,7 @@ use crate::value::{UNIT, box_layout, tagged};
 /// A primitive's result.
 pub(super) type Selected = (Operand, Form);
 
-const NOTHING: Operand = Operand::Int(UNIT);
+pub(super) const NOTHING: Operand = Operand::Int(UNIT);
 
 impl Selector<'_> {
     pub(super) fn primitive(&mut self, prim: Prim, args: &[Simple]) -> Selected {
@@ -142,6 +142,7 @@ impl Selector<'_> {
                     .compute(Class::Value, Op::LoadState(fibers.dls_root), &[]),
                 None => NOTHING,
             },
+            Prim::Bigarray(op) => return self.bigarray(op, args),
             Prim::Poll => {
                 self.out.effect(Op::Poll, &[]);
                 NOTHING
@@ -160,7 +161,7 @@ impl Selector<'_> {
         self.out.arith(Arith::Sub, above, below)
     }
 
-    fn test(&mut self, test: Test, args: [Operand; 2]) -> Selected {
+    pub(super) fn test(&mut self, test: Test, args: [Operand; 2]) -> Selected {
         let truth = self.set(test, args);
         let negated = false;
         (

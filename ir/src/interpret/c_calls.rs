@@ -64,6 +64,9 @@ impl Machine<'_, '_> {
                 let elements = self.elements(source, start, count)?;
                 self.blit(source, elements, destination, position)?
             }
+            (b"caml_ba_create", &[kind, layout, sizes]) => {
+                self.create_bigarray(kind, layout, sizes)?
+            }
             (b"caml_obj_dup", &[original]) => self.duplicate(original)?,
             (name @ (b"caml_compare" | b"caml_equal"), &[a, b]) => {
                 let total = name == b"caml_compare";

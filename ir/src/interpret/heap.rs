@@ -4,9 +4,11 @@ use std::ops::Range;
 
 use cranelift_entity::entity_impl;
 
+use super::bigarray::Bigarray;
 use super::{FaultCause, Origin};
 use crate::{
-    ClosureSet, CodeId, EntitySet, FieldKind, Kind, Mutability, Number, PrimaryMap, Simple, tag,
+    Buffer, ClosureSet, CodeId, EntitySet, FieldKind, Kind, Mutability, Number, PrimaryMap, Simple,
+    tag,
 };
 
 pub(super) type Attempt<T> = Result<T, FaultCause>;
@@ -76,6 +78,7 @@ pub(super) enum Data<'a> {
     Partial(Value, Vec<Value>),
     /// An index into the machine's channels.
     Channel(usize),
+    Bigarray(Box<Bigarray>),
     Free,
 }
 
@@ -92,6 +95,7 @@ impl Data<'_> {
     fn words(&self) -> usize {
         match self {
             Self::String(bytes) => bytes.len() / 8 + 1,
+            Self::Bigarray(array) => array.bytes.len() / 8 + 1,
             _ => self.children().len() + 1,
         }
     }
@@ -210,6 +214,7 @@ impl<'a> Heap<'a> {
             (_, Some(Data::Closures(..) | Data::StaticClosure(_))) => "a closure",
             (_, Some(Data::Partial(..))) => "a partial application",
             (_, Some(Data::Channel(_))) => "a channel",
+            (_, Some(Data::Bigarray(_))) => "a bigarray",
             (_, Some(Data::Free)) => "freed memory",
         };
         FaultCause::Confusion { expected, found }
@@ -244,6 +249,22 @@ impl<'a> Heap<'a> {
         }
     }
 
+    pub(super) fn buffer(&self, buffer: Buffer, value: Value) -> Attempt<&[u8]> {
+        match (buffer, self.data(value)) {
+            (Buffer::Bytes, _) => self.string(value),
+            (_, Some(Data::Bigarray(array))) => Ok(&array.bytes),
+            _ => Err(self.confusion("a bigstring", value)),
+        }
+    }
+
+    pub(super) fn bytes_mut(&mut self, value: Value) -> &mut [u8] {
+        match self.data_mut(value) {
+            Some(Data::String(bytes)) => bytes,
+            Some(Data::Bigarray(array)) => &mut array.bytes,
+            _ => &mut [],
+        }
+    }
+
     pub(super) fn block(&self, value: Value) -> Attempt<&Block> {
         match self.data(value) {
             Some(Data::Block(block)) => Ok(block),
@@ -261,7 +282,9 @@ impl<'a> Heap<'a> {
             Some(Data::Block(block)) => block.tag,
             Some(Data::String(_)) => tag::STRING,
             Some(Data::Boxed(Number::Float, _)) => tag::DOUBLE,
-            Some(Data::Boxed(..) | Data::Channel(_) | Data::Free) => tag::CUSTOM,
+            Some(Data::Boxed(..) | Data::Channel(_) | Data::Bigarray(_) | Data::Free) => {
+                tag::CUSTOM
+            }
             Some(_) if matches!(value, Value::Pointer(_, 0)) => tag::CLOSURE,
             Some(_) => tag::INFIX,
         })

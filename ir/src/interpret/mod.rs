@@ -1,5 +1,6 @@
 //! The reference interpreter. It refuses whatever native code would get wrong in silence.
 
+mod bigarray;
 mod c_calls;
 mod compare;
 mod fault;

@@ -70,14 +70,10 @@ impl Machine<'_, '_> {
             Prim::ObjTag if matches!(a, Value::Int(_)) => Value::Int(tag::INT),
             Prim::GetTag | Prim::ObjTag => Value::Int(heap.tag(a)?.into()),
             Prim::PhysEqual => boolean(a.inspected()? == b.inspected()?),
-            Prim::BufferLength(Buffer::Bigstring)
-            | Prim::BufferLoad(Buffer::Bigstring, _)
-            | Prim::BufferSet(Buffer::Bigstring, _) => {
-                return Err(heap.confusion("a bigstring", a));
-            }
-            Prim::BufferLength(Buffer::Bytes) => Value::Int(heap.string(a)?.len() as i64),
-            Prim::BufferLoad(Buffer::Bytes, width) => self.load_bytes(a, b, width)?,
-            Prim::BufferSet(Buffer::Bytes, width) => self.store_bytes(a, b, width, c)?,
+            Prim::BufferLength(buffer) => Value::Int(heap.buffer(buffer, a)?.len() as i64),
+            Prim::BufferLoad(buffer, width) => self.load_bytes(buffer, a, b, width)?,
+            Prim::BufferSet(buffer, width) => self.store_bytes(buffer, a, b, width, c)?,
+            Prim::Bigarray(op) => self.bigarray(op, [a, b, c])?,
             Prim::IntTest(IntKind::Tagged, test @ (Comparison::Eq | Comparison::Ne), _) => {
                 heap.int(a.inspected()?).or(heap.int(b.inspected()?))?;
                 boolean((a == b) == (test == Comparison::Eq))
@@ -141,8 +137,14 @@ impl Machine<'_, '_> {
             .ok_or(FaultCause::DivisionByZero)
     }
 
-    fn load_bytes(&self, string: Value, offset: Value, width: Width) -> Attempt<Value> {
-        let bytes = self.heap.string(string)?;
+    fn load_bytes(
+        &self,
+        buffer: Buffer,
+        string: Value,
+        offset: Value,
+        width: Width,
+    ) -> Attempt<Value> {
+        let bytes = self.heap.buffer(buffer, string)?;
         let range = bounded(self.heap.int(offset)?, width.bytes() as i64, bytes.len())?;
         let mut word = [0; 8];
         word[..width.bytes()].copy_from_slice(&bytes[range]);
@@ -156,17 +158,16 @@ impl Machine<'_, '_> {
 
     fn store_bytes(
         &mut self,
+        buffer: Buffer,
         string: Value,
         offset: Value,
         width: Width,
         number: Value,
     ) -> Attempt<Value> {
-        let length = self.heap.string(string)?.len();
+        let length = self.heap.buffer(buffer, string)?.len();
         let range = bounded(self.heap.int(offset)?, width.bytes() as i64, length)?;
         let word = self.heap.bits(number)?.to_le_bytes();
-        if let Some(Data::String(bytes)) = self.heap.data_mut(string) {
-            bytes[range].copy_from_slice(&word[..width.bytes()]);
-        }
+        self.heap.bytes_mut(string)[range].copy_from_slice(&word[..width.bytes()]);
         Ok(Value::UNIT)
     }
 

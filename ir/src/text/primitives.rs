@@ -5,8 +5,8 @@ use super::parse::Parser;
 use super::print::Printer;
 use super::words::Word;
 use crate::{
-    Comparison, FloatOp, FloatUnaryOp, FunctionSlot, IntOp, Local, Prim, SetId, ShiftOp, Symbol,
-    ValueSlot, Width,
+    BigarrayOp, Comparison, FloatOp, FloatUnaryOp, FunctionSlot, IntOp, Local, Prim, SetId,
+    ShiftOp, Symbol, ValueSlot, Width,
 };
 
 /// Each row's right side is used both as a pattern and as an expression.
@@ -114,6 +114,12 @@ spellings! {
     "atomic_load" => AtomicLoad,
     "dls_get" => DlsGet,
     "poll" => Poll,
+    "bigarray_dim" [dimension] => Bigarray(BigarrayOp::Dimension(dimension)),
+    "bigarray_kind" => Bigarray(BigarrayOp::Kind),
+    "bigarray_layout" => Bigarray(BigarrayOp::Layout),
+    "bigarray_load" [element] => Bigarray(BigarrayOp::Load(element)),
+    "bigarray_store" [element] => Bigarray(BigarrayOp::Set(element)),
+    "bigarray_alignment" [bytes] => Bigarray(BigarrayOp::Alignment(bytes)),
 }
 
 /// Something between a primitive's brackets.

@@ -1,7 +1,7 @@
 //! The keywords that spell small enums.
 
 use crate::{
-    ArgumentUse, ArrayKind, Buffer, Callee, Convention, Effect, FieldKind, IntKind, Kind,
+    ArgumentUse, ArrayKind, Buffer, Callee, Convention, Effect, Element, FieldKind, IntKind, Kind,
     MethodKind, Mutability, Number, Outcome, RaiseKind, Role, Sign,
 };
 
@@ -79,6 +79,21 @@ words! {
     Buffer, Some(Self::Bytes), {
         "bytes" => Bytes,
         "bigstring" => Bigstring,
+    }
+    Element, None, {
+        "float16" => Float16,
+        "float32" => Float32,
+        "float64" => Float64,
+        "int8" => Int8,
+        "uint8" => Uint8,
+        "int16" => Int16,
+        "uint16" => Uint16,
+        "int32" => Int32,
+        "int64" => Int64,
+        "int" => Int,
+        "nativeint" => Nativeint,
+        "complex32" => Complex32,
+        "complex64" => Complex64,
     }
     Role, Some(Self::Normal), {
         "normal" => Normal,

@@ -70,6 +70,7 @@ impl Walker<'_> {
                     | Prim::FloatCompare
                     | Prim::Convert(..)
             )
+            || matches!(prim, Prim::Bigarray(_) if prim.effects() == Effects::None)
     }
 
     /// What kind of number an operand is known to be the box of.
