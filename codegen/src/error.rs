@@ -24,6 +24,9 @@ pub enum Error {
     /// The fixed offsets of these two slots cannot both hold.
     #[error("the fixed offsets of slots {0} and {1} conflict in a set of closures")]
     SlotConflict(String, String),
+    /// This slot's fixed offset does not suit what the program keeps there.
+    #[error("the fixed offset of slot {0} leaves no room for what it holds")]
+    SlotMisplaced(String),
     /// The object file could not be laid out.
     #[error("cannot write the object file: {0}")]
     Object(#[from] object::write::Error),

@@ -12,6 +12,8 @@ mod select;
 mod slots;
 mod stubs;
 mod target;
+#[cfg(test)]
+mod tests;
 mod value;
 mod x86;
 
@@ -23,7 +25,7 @@ pub use error::Error;
 use image::Image;
 use plan::Plan;
 pub use runtime::{Runtime, RuntimeFacts};
-pub use slots::{Offset, SetLayout, SlotConstraints, SlotId, SlotOffsets};
+pub use slots::{SetLayout, SlotConstraints, SlotOffsets};
 use target::{Named, Target};
 
 /// What to put in an object beside the program.

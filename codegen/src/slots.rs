@@ -5,38 +5,23 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
-use std::fmt;
 
+use hashbrown::HashMap;
 use rayon::prelude::*;
+use smallvec::SmallVec;
 use windrow_ir::{
-    ClosureSet, EntityRef, EntitySet, FunctionSlot, Kind, Number, Prim, Program, ValueSlot,
+    ClosureSet, EntityRef, EntitySet, Kind, Number, Offset, Prim, Program, SlotId, ValueSlot,
 };
 
 use crate::Error;
+use crate::target::Stub;
 use crate::value::Entries;
 
-/// A slot of either kind.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum SlotId {
-    /// A function's slot.
-    Function(FunctionSlot),
-    /// A captured value's slot.
-    Value(ValueSlot),
-}
+/// The words of a function with two entries.
+const WIDE: u32 = 3;
 
-/// Where a slot is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Offset {
-    /// Nowhere: it is never built, or it is a value that is never projected.
-    Dead,
-    /// So many words into the block. A function that is not at 0 has an infix header before it.
-    Live {
-        /// Its first word.
-        start: u32,
-        /// Its size, without that header.
-        words: u32,
-    },
-}
+/// No block is larger than this many words, so neither is a fixed offset.
+const LARGEST_OFFSET: u32 = 1 << 22;
 
 /// The order of slots within a block.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -83,7 +68,7 @@ impl<'a> SlotConstraints<'a> {
         }
     }
 
-    /// The sets and projections in all of `program`'s code.
+    /// The sets and projections in all of `program`'s code, and the offsets that it has settled.
     pub fn of(program: &'a Program) -> Self {
         let found: Vec<_> = (program.codes.values().as_slice().par_iter())
             .map(|code| {
@@ -104,6 +89,13 @@ impl<'a> SlotConstraints<'a> {
             projected
                 .into_iter()
                 .for_each(|slot| constraints.project(slot));
+        }
+        for (&slot, link) in &program.slot_links {
+            if let Some(offset) = link.offset {
+                constraints.fix(slot, offset);
+            } else if let (SlotId::Value(value), true) = (slot, program.is_shared(slot)) {
+                constraints.project(value);
+            }
         }
         constraints
     }
@@ -153,6 +145,7 @@ impl<'a> SlotConstraints<'a> {
         }
         members.sort_unstable();
         members.dedup();
+        self.widen_irregular(&members, &mut words);
 
         // Fixed slots go first; within a class, so do those with the least freedom.
         let mut slots: Vec<&[(SlotId, usize)]> = members.chunk_by(|a, b| a.0 == b.0).collect();
@@ -183,10 +176,14 @@ impl<'a> SlotConstraints<'a> {
             let id = sets[0].0;
             let (index, class) = (offsets.index(id), self.class(id));
             let (start, words) = match self.fixed.get(&id) {
-                Some(Offset::Dead) => continue,
+                Some(Offset::Dead) => match id {
+                    SlotId::Value(slot) if !self.projected.contains(slot) => continue,
+                    _ => return Err(Error::SlotMisplaced(self.describe(id))),
+                },
                 Some(&Offset::Live { start, words: room }) => {
-                    if room < words[index] || class.first_start(start) != start {
-                        return Err(self.conflict(id, id));
+                    let is_in_range = start.max(room) < LARGEST_OFFSET;
+                    if room < words[index] || class.first_start(start) != start || !is_in_range {
+                        return Err(Error::SlotMisplaced(self.describe(id)));
                     }
                     (start, room)
                 }
@@ -196,12 +193,43 @@ impl<'a> SlotConstraints<'a> {
                 ),
             };
             for &(_, set) in sets {
-                (blocks[set].occupy(id, class, start, words))
-                    .map_err(|other| self.conflict(id, other))?;
+                (blocks[set].occupy(id, class, start, words)).map_err(|other| {
+                    Error::SlotConflict(self.describe(id), self.describe(other))
+                })?;
             }
             offsets.offsets[index] = Offset::Live { start, words };
         }
         Ok(offsets)
+    }
+
+    /// A function slot that sets share with different company may leave holes among functions. The
+    /// runtime must be able to step over those, so all the functions of such sets get the same size.
+    fn widen_irregular(&self, members: &[(SlotId, usize)], words: &mut [u32]) {
+        let slots = |set: usize| {
+            self.sets[set]
+                .functions
+                .iter()
+                .map(|function| function.slot)
+        };
+        let mut companies = HashMap::new();
+        let company: Vec<usize> = (0..self.sets.len())
+            .map(|set| {
+                *companies
+                    .entry(slots(set).collect::<SmallVec<[_; 4]>>())
+                    .or_insert(set)
+            })
+            .collect();
+        let mut is_irregular = vec![false; self.sets.len()];
+        for sets in members.chunk_by(|a, b| a.0 == b.0) {
+            let (id, first) = sets[0];
+            let differs = || sets.iter().any(|&(_, set)| company[set] != company[first]);
+            if matches!(id, SlotId::Function(_)) && (differs() || self.program.is_shared(id)) {
+                sets.iter().for_each(|&(_, set)| is_irregular[set] = true);
+            }
+        }
+        for set in (0..self.sets.len()).filter(|&set| is_irregular[set]) {
+            slots(set).for_each(|slot| words[slot.index()] = WIDE);
+        }
     }
 
     fn class(&self, id: SlotId) -> Class {
@@ -214,19 +242,11 @@ impl<'a> SlotConstraints<'a> {
         }
     }
 
-    fn conflict(&self, one: SlotId, other: SlotId) -> Error {
-        let describe = |id| {
-            let name = match id {
-                SlotId::Function(slot) => &self.program.function_slots[slot],
-                SlotId::Value(slot) => &self.program.value_slots[slot].name,
-            };
-            if name.is_empty() {
-                id.to_string()
-            } else {
-                format!("{name} ({id})")
-            }
-        };
-        Error::SlotConflict(describe(one), describe(other))
+    fn describe(&self, id: SlotId) -> String {
+        match self.program.slot_name(id) {
+            name if name.is_empty() => id.to_string(),
+            name => format!("{name} ({id})"),
+        }
     }
 }
 
@@ -335,12 +355,58 @@ impl SlotOffsets {
         self.offsets[self.index(id)]
     }
 
+    /// Records the offset of each slot that `program` shares, for other units to import.
+    pub fn export(&self, program: &mut Program) {
+        for (&slot, link) in &mut program.slot_links {
+            link.offset = Some(self.get(slot));
+        }
+    }
+
     /// The first word of a slot that is not dead.
     pub(crate) fn start(&self, id: SlotId) -> Option<u32> {
         match self.get(id) {
             Offset::Dead => None,
             Offset::Live { start, .. } => Some(start),
         }
+    }
+
+    /// Each function of a set's block and where it starts, in order, with fillers in the holes.
+    pub(crate) fn functions(&self, program: &Program, set: &ClosureSet) -> Vec<(u32, Entries)> {
+        let mut real = SmallVec::<[_; 4]>::new();
+        for function in &set.functions {
+            if let Offset::Live { start, words } = self.get(SlotId::Function(function.slot)) {
+                let entries = function.code.map(|id| Entries::new(id, &program.codes[id]));
+                let entries = entries.unwrap_or_default();
+                real.push((
+                    start,
+                    if words >= WIDE {
+                        entries.widened()
+                    } else {
+                        entries
+                    },
+                ));
+            }
+        }
+        real.sort_unstable_by_key(|function| function.0);
+        let filler = Entries {
+            first: Some(Stub::Invalid.into()),
+            ..Entries::default()
+        };
+        let (mut all, mut next) = (Vec::with_capacity(real.len()), 0);
+        for (start, entries) in real {
+            while next + filler.words() < start {
+                let filler = if next + WIDE < start {
+                    filler.widened()
+                } else {
+                    filler
+                };
+                all.push((next, filler));
+                next += filler.words() + 1;
+            }
+            all.push((start, entries));
+            next = start + entries.words() + 1;
+        }
+        all
     }
 
     /// The size and shape of the block that holds `set`.
@@ -371,11 +437,5 @@ impl SlotOffsets {
     }
 }
 
-impl fmt::Display for SlotId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Function(slot) => slot.fmt(f),
-            Self::Value(slot) => slot.fmt(f),
-        }
-    }
-}
+#[cfg(test)]
+mod tests;

@@ -2,7 +2,6 @@
 
 use windrow_ir::{Code, CodeId, Kind, Number, StaticData, tag};
 
-use crate::slots::Offset;
 use crate::target::{RuntimeSymbol, Stub, Target};
 
 /// The word for `()`, which also fills holes and stands for poison.
@@ -97,20 +96,20 @@ impl Entries {
         }
     }
 
-    /// Those of a closure that is never called, in a slot that others may have made wide.
-    pub(crate) fn filling(slot: Offset) -> Self {
-        let narrow = Self::default();
-        match slot {
-            Offset::Live { words: 3, .. } => Self {
-                arity: 2,
-                full: narrow.first,
-                ..narrow
+    /// The same function in three words, as a slot that others have made wide requires. Its arity
+    /// becomes that of a tuple, for which callers use either entry as it is.
+    pub(crate) fn widened(self) -> Self {
+        match self.words() {
+            2 => Self {
+                arity: -1,
+                full: self.first,
+                ..self
             },
-            _ => narrow,
+            _ => self,
         }
     }
 
     pub(crate) fn words(&self) -> u32 {
-        2 + u32::from(self.full.is_some())
+        2 + u32::from(!matches!(self.arity, 0 | 1))
     }
 }

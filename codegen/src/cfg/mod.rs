@@ -22,6 +22,8 @@ pub(crate) use instruction::{
 pub(crate) use order::Order;
 pub(crate) use print::Listing;
 use smallvec::SmallVec;
+#[cfg(test)]
+pub(crate) use verify::Flaw;
 use windrow_ir::{EntityRef, PrimaryMap};
 
 /// A basic block's name.
@@ -125,6 +127,8 @@ impl Block {
 pub(crate) struct CodegenOptions {
     /// It runs once, so outside loops small code beats fast code.
     pub(crate) reduce_code_size: bool,
+    /// It never returns, so all of it is small and it is placed apart.
+    pub(crate) cold: bool,
     /// Its loops are short and must not be interrupted.
     pub(crate) never_poll: bool,
 }

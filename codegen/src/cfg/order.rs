@@ -148,7 +148,7 @@ impl Order {
                 cfg[label].cold = true;
             }
         }
-        for &label in self.blocks[1..].iter().rev() {
+        for &label in self.blocks.iter().rev() {
             let block = &cfg[label];
             let doomed = match block.exit.terminator {
                 Terminator::Return | Terminator::TailCall(_) => false,
@@ -158,6 +158,9 @@ impl Order {
             };
             cfg[label].cold |= doomed;
         }
+        cfg.options.cold = cfg[Cfg::ENTRY].cold;
+        // The entry is laid out first, whatever its temperature.
+        cfg[Cfg::ENTRY].cold = false;
     }
 
     /// Walks back from each back edge, inner loops first.

@@ -261,15 +261,15 @@ impl Display for Listing<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let cfg = self.cfg;
         write!(f, "function {} slots={}", self.named(self.name), cfg.slots)?;
-        writeln!(
-            f,
-            "{}",
-            if cfg.options.reduce_code_size {
-                " reduce_code_size"
-            } else {
-                ""
-            }
-        )?;
+        let options = [
+            (cfg.options.reduce_code_size, " reduce_code_size"),
+            (cfg.options.cold, " cold"),
+        ];
+        options
+            .iter()
+            .filter(|option| option.0)
+            .try_for_each(|option| f.write_str(option.1))?;
+        writeln!(f)?;
         let predecessors = cfg.predecessors();
         for &label in &cfg.layout {
             write!(f, "{}", self.heading(label))?;

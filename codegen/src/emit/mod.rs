@@ -71,10 +71,16 @@ pub(crate) fn emit<'a>(
     }
     emitter.flush_detours();
     emitter.data();
+    let is_cold = cfg.options.cold || cfg.options.reduce_code_size;
     MachineCode {
         own_roots: cfg.own_roots,
         own_caches: cfg.own_caches,
-        ..emitter.asm.finish(FUNCTION_ALIGNMENT.into())
+        is_cold,
+        ..emitter.asm.finish(if is_cold {
+            1
+        } else {
+            FUNCTION_ALIGNMENT.into()
+        })
     }
 }
 
@@ -86,7 +92,7 @@ impl Emitter<'_> {
     /// Whether the current block should be small and not fast.
     fn is_compact(&self) -> bool {
         let block = &self.cfg[self.block];
-        block.cold || self.cfg.options.reduce_code_size && !block.in_loop
+        block.cold || self.cfg.options.cold || self.cfg.options.reduce_code_size && !block.in_loop
     }
 
     fn block(&mut self, label: Label) {

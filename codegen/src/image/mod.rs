@@ -9,7 +9,7 @@ mod elf;
 mod pack;
 mod unwind;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use windrow_ir::{CodeId, EntityRef, PredefinedException, Simple, StaticData, Symbol};
 
 use crate::plan::Plan;
@@ -35,10 +35,11 @@ pub(crate) struct Placed {
 /// Everything that the program's entry points can reach.
 pub(crate) struct Image<'a> {
     plan: &'a Plan<'a>,
-    /// Sorted by target.
+    /// In the order of their code.
     pub(crate) functions: Vec<Placed>,
     /// Where each function of the program starts.
     code_starts: Vec<u32>,
+    stub_starts: HashMap<Target, u32>,
     symbols: Vec<Symbol>,
     text_size: u32,
     roots: u32,
@@ -59,6 +60,7 @@ impl<'a> Image<'a> {
             plan,
             functions: Vec::with_capacity(codes.len()),
             code_starts: vec![0; codes.len()],
+            stub_starts: HashMap::new(),
             symbols: Vec::new(),
             text_size: 0,
             roots: 0,
@@ -141,7 +143,7 @@ impl<'a> Image<'a> {
 
     fn place_functions(&mut self) {
         self.functions
-            .sort_by_cached_key(|function| function.target);
+            .sort_by_cached_key(|function| (function.code.is_cold, function.target));
         for function in &mut self.functions {
             function.start = self
                 .text_size
@@ -152,6 +154,8 @@ impl<'a> Image<'a> {
             self.caches += function.code.own_caches;
             if let Target::Code(id) = function.target {
                 self.code_starts[id.index()] = function.start;
+            } else {
+                self.stub_starts.insert(function.target, function.start);
             }
         }
     }
@@ -160,7 +164,7 @@ impl<'a> Image<'a> {
     fn start_of(&self, target: Target) -> u32 {
         match target {
             Target::Code(id) => self.code_starts[id.index()],
-            _ => self.functions[self.functions.partition_point(|it| it.target < target)].start,
+            _ => self.stub_starts[&target],
         }
     }
 

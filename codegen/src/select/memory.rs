@@ -1,16 +1,16 @@
 //! Blocks, arrays, buffers and closures.
 
 use windrow_ir::{
-    ArrayKind, Buffer, ClosureFunction, ClosureSet, FieldKind, FunctionSlot, Kind, Number, Simple,
+    ArrayKind, Buffer, ClosureSet, FieldKind, FunctionSlot, Kind, Number, Simple, SlotId,
     ValueSlot, Width, tag,
 };
 
 use super::primitive::Selected;
 use super::{Form, Selector, class};
-use crate::SlotId;
+
 use crate::cfg::{Arith, Chunk, Class, Label, Mode, Op, Operand, Operands, Stored};
 use crate::target::Target;
-use crate::value::{Entries, UNIT, closure_info, header};
+use crate::value::{UNIT, closure_info, header};
 
 /// Words into a Bigarray's custom block.
 pub(super) const BIGARRAY_DATA: i32 = 1;
@@ -238,27 +238,17 @@ impl Selector<'_> {
         let layout = slots.layout(program, set);
         let mut words = Operands::from_elem(Operand::Int(UNIT), layout.words as usize);
         let start_of = |slot| slots.start(SlotId::Function(slot)).unwrap_or(0);
-        let entries_of = |function: &ClosureFunction| match function.code {
-            Some(id) => Entries::new(id, &program.codes[id]),
-            None => Entries::filling(slots.get(SlotId::Function(function.slot))),
-        };
+        let functions = slots.functions(program, set);
         // Marshal and OCaml 4's compactor take all that precedes the environment for functions,
         // each as long as its arity says. OCaml 4 can scan unboxed numbers without harm.
-        let ends = set
-            .functions
-            .iter()
-            .map(|it| start_of(it.slot) + entries_of(it).words());
-        let has_numbers = set
-            .values
-            .iter()
-            .any(|&slot| program.value_slots[slot].kind != Kind::Value);
-        let environment = match has_numbers && self.plan.runtime.fibers.is_some() {
-            true => layout.environment,
-            false => ends.max().unwrap_or(layout.environment),
+        let is_number = |&slot: &ValueSlot| program.value_slots[slot].kind != Kind::Value;
+        let environment = match functions.last() {
+            Some(_) if self.plan.runtime.fibers.is_some() && set.values.iter().any(is_number) => {
+                layout.environment
+            }
+            last => last.map_or(0, |(start, entries)| start + entries.words()),
         };
-        words[1] = Operand::Int(closure_info(0, environment));
-        for function in &set.functions {
-            let (start, entries) = (start_of(function.slot), entries_of(function));
+        for (start, entries) in functions {
             let info = closure_info(entries.arity, environment - start);
             let start = start as usize;
             if start > 0 {

@@ -72,6 +72,8 @@ pub(crate) struct Frame {
 pub(crate) struct MachineCode {
     pub(crate) bytes: Vec<u8>,
     pub(crate) alignment: usize,
+    /// Whether it runs so seldom that it is kept away from other code.
+    pub(crate) is_cold: bool,
     pub(crate) references: Vec<Reference>,
     pub(crate) frames: Vec<Frame>,
     pub(crate) shapes: Vec<u8>,
@@ -118,6 +120,7 @@ pub(crate) struct Assembler<'a> {
     unwind: Vec<(Position, Cfa)>,
     shapes: Vec<u8>,
     depth: i32,
+    alignment: usize,
     /// The program that names targets, if a listing is wanted.
     listed: Option<&'a Program>,
     listing: String,
@@ -136,6 +139,7 @@ impl<'a> Assembler<'a> {
             unwind: Vec::new(),
             shapes: Vec::new(),
             depth: 0,
+            alignment: 1,
             listed,
             listing: String::new(),
         }
@@ -180,6 +184,7 @@ impl<'a> Assembler<'a> {
 
     pub(crate) fn align(&mut self, bytes: u8) {
         self.note(|_| format!(".balign {bytes}"));
+        self.alignment = self.alignment.max(bytes.into());
         self.piece(bytes - 1, Flexible::Align(bytes));
     }
 
@@ -356,7 +361,8 @@ impl<'a> Assembler<'a> {
         }
         MachineCode {
             bytes,
-            alignment,
+            alignment: alignment.max(self.alignment),
+            is_cold: false,
             references: (self.references.iter())
                 .map(|&(at, reference)| Reference {
                     offset: offset(at),
