@@ -1,6 +1,6 @@
 //! What the graph's fields and cofields stand for.
 
-use windrow_ir::{EntityRef, FunctionSlot, SlotId, ValueSlot};
+use windrow_ir::{EntityRef, FunctionSlot, SlotId, ValueSlot, tag};
 use windrow_rules::{Cofield, FIRST_CALL_FIELD, Field, Graph};
 
 /// A way to read a value: the meaning of a [`Field`].
@@ -8,6 +8,15 @@ use windrow_rules::{Cofield, FIRST_CALL_FIELD, Field, Graph};
 pub enum Access {
     /// The field at a position.
     Position(u32),
+    /// The field at a position of a block whose tag has been tested: see [`Access::in_variant`].
+    Variant {
+        /// The block's tag.
+        tag: u8,
+        /// The field's position.
+        position: u8,
+    },
+    /// It has a source once its block escapes, after which the block's tag might change.
+    Retagged,
     /// The field at a computed index.
     Element,
     /// Whether it is an integer, and its tag.
@@ -35,15 +44,39 @@ pub enum Access {
 /// Later positions, which no block that fits in a graph has, share this one's field.
 const LAST_POSITION: u32 = Graph::MAX_NODES as u32;
 
-const PLAIN: [Access; 5] = [
+const PLAIN: [Access; 6] = [
     Access::Element,
     Access::Tag,
     Access::Whole,
     Access::Identity,
     Access::Exists,
+    Access::Retagged,
 ];
 
+/// How many leading fields of a block are told apart by its tag.
+const VARIANT_POSITIONS: u32 = 8;
+
 impl Access {
+    /// The way to read a field only of the blocks with this tag, if there is one. It keeps the
+    /// arguments of a variant's constructors apart.
+    #[inline]
+    pub fn in_variant(tag: u8, position: u32) -> Option<Self> {
+        (tag < tag::FORCING && position < VARIANT_POSITIONS).then_some(Self::Variant {
+            tag,
+            position: position as u8,
+        })
+    }
+
+    /// The position that it reads, if that is fixed.
+    #[inline]
+    pub fn position(self) -> Option<u32> {
+        match self {
+            Self::Position(position) => Some(position),
+            Self::Variant { position, .. } => Some(position.into()),
+            _ => None,
+        }
+    }
+
     /// The field that stands for it. The low two bits say which family it is in.
     #[inline]
     pub fn field(self) -> Field {
@@ -53,6 +86,10 @@ impl Access {
             Self::Whole => 8,
             Self::Identity => 12,
             Self::Exists => 16,
+            Self::Retagged => 20,
+            Self::Variant { tag, position } => {
+                ((u32::from(tag) + 1) * VARIANT_POSITIONS + u32::from(position)) << 2
+            }
             Self::Position(position) => position.min(LAST_POSITION) << 2 | 1,
             Self::Value(slot) => slot.as_u32() << 2 | 2,
             Self::Function(slot) => slot.as_u32() << 2 | 3,
@@ -80,7 +117,12 @@ impl Access {
                 Self::Result((field.index() - Field::result(0).index()) as u32)
             }
             _ => match field.index() & 3 {
-                0 => *PLAIN.get(index)?,
+                0 => match (index as u32 / VARIANT_POSITIONS).checked_sub(1) {
+                    Some(tag) => {
+                        Self::in_variant(tag.try_into().ok()?, index as u32 % VARIANT_POSITIONS)?
+                    }
+                    None => *PLAIN.get(index)?,
+                },
                 1 => Self::Position(index as u32),
                 2 => Self::Value(ValueSlot::new(index)),
                 _ => Self::Function(FunctionSlot::new(index)),
@@ -105,6 +147,8 @@ pub enum Input {
     Position(u32),
     /// A store at a computed index.
     Element,
+    /// A change of tag, which only the outside world makes.
+    Tag,
     /// One of a call's arguments.
     Argument(u32),
 }
@@ -115,7 +159,8 @@ impl Input {
     pub fn cofield(self) -> Cofield {
         match self {
             Self::Element => Cofield::new(0),
-            Self::Position(position) => Cofield::new(position.min(LAST_POSITION) + 1),
+            Self::Tag => Cofield::new(1),
+            Self::Position(position) => Cofield::new(position.min(LAST_POSITION) + 2),
             Self::Argument(index) => Cofield::argument(index as usize),
         }
     }
@@ -126,7 +171,8 @@ impl Input {
         match cofield.index() as u32 {
             0 => Self::Element,
             n if n >= FIRST_CALL_FIELD => Self::Argument(n - FIRST_CALL_FIELD),
-            n => Self::Position(n - 1),
+            1 => Self::Tag,
+            n => Self::Position(n - 2),
         }
     }
 }

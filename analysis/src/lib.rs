@@ -39,6 +39,7 @@ mod field;
 mod join;
 mod link;
 mod nodes;
+mod tags;
 mod traverse;
 mod unit_graph;
 mod walk;

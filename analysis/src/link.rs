@@ -8,6 +8,7 @@
 use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
+use rayon::prelude::*;
 use windrow_rules::{Cofield, Field, Graph, Node, Widget};
 
 use crate::accumulator::{Accumulator, Call, CodeInterface, Definition, Read, Write};
@@ -101,7 +102,7 @@ pub(crate) fn link(parts: Accumulator, callees: Callees) -> (Graph, Vec<Extra>, 
         positions: BTreeSet::new(),
         stack: Vec::new(),
     };
-    reads.iter_mut().for_each(|read| linker.read(read));
+    linker.reads(&mut reads);
     writes.iter_mut().for_each(|write| linker.write(write));
     let mut nodes = &parts.call_nodes[..];
     let mut calls = Vec::with_capacity(parts.calls.len());
@@ -194,7 +195,7 @@ impl Linker {
             } => (base, field, is_top_level),
             _ => return Ok(node),
         };
-        let Access::Position(position) = Access::of(field) else {
+        let Some(position) = Access::of(field).position() else {
             return self
                 .slots
                 .get(&field)
@@ -212,15 +213,26 @@ impl Linker {
         if origin == base && !is_top_level {
             return Ok(node);
         }
-        // A node of its own, so that one load's usage does not keep another load alive.
-        Ok(
-            *self.shared_loads.entry((origin, field)).or_insert_with(|| {
-                let shared = self.graph.add_node();
-                self.extras.push(Extra::Shared(origin, field));
-                self.graph.accessor(shared, field, origin);
-                shared
-            }),
-        )
+        Ok(self.shared_load(origin, field))
+    }
+
+    /// A node of its own for a field of `base`, so that one load's usage does not keep another alive.
+    fn shared_load(&mut self, base: Node, field: Field) -> Node {
+        let next = Node::new(self.graph.node_count() as u32);
+        let shared = *self.shared_loads.entry((base, field)).or_insert(next);
+        if shared == next {
+            self.adding(Extra::Shared(base, field), Graph::add_node);
+            self.accessor(shared, field, base);
+        }
+        shared
+    }
+
+    fn accessor(&mut self, to: Node, field: Field, base: Node) {
+        self.graph.accessor(to, field, base);
+        if let Access::Variant { .. } = Access::of(field) {
+            let new_tag = self.shared_load(base, Access::Retagged.field());
+            self.graph.opaque_use(to, new_tag);
+        }
     }
 
     fn note_position(&mut self, position: u32, base: Node) {
@@ -229,16 +241,35 @@ impl Linker {
         }
     }
 
-    fn read(&mut self, read: &mut Read) {
-        let origin = self.origin(read.base);
-        if origin != read.base {
-            self.graph.needs(read.to, read.base);
+    /// Every load meets every allocation that reaches its base, so repeated loads share one node.
+    fn reads(&mut self, reads: &mut [Read]) {
+        let mut loads = Vec::new();
+        for read in reads {
+            let origin = self.origin(read.base);
+            if origin != read.base {
+                self.graph.needs(read.to, read.base);
+            }
+            read.base = origin;
+            match Access::of(read.field).position() {
+                Some(position) if !matches!(self.definition(origin), Definition::Block { .. }) => {
+                    self.note_position(position, origin);
+                    loads.push((origin, read.field, read.to));
+                }
+                _ => self.accessor(read.to, read.field, origin),
+            }
         }
-        self.graph.accessor(read.to, read.field, origin);
-        if let Access::Position(position) = Access::of(read.field) {
-            self.note_position(position, origin);
+        loads.par_sort_unstable();
+        for alike in loads.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let (base, field, to) = alike[0];
+            if alike.len() == 1 {
+                self.accessor(to, field, base);
+            } else {
+                let shared = self.shared_load(base, field);
+                alike
+                    .iter()
+                    .for_each(|load| self.graph.alias(load.2, shared));
+            }
         }
-        read.base = origin;
     }
 
     fn write(&mut self, write: &mut Write) {
@@ -355,6 +386,9 @@ impl Linker {
             self.graph
                 .constructor(array, Access::Position(position).field(), cell);
             self.graph.parameter(array, cofield, cell);
+            if let Some(access) = Access::in_variant(0, position) {
+                self.graph.constructor(array, access.field(), cell);
+            }
         }
     }
 }

@@ -140,6 +140,8 @@ pub enum Meaning {
     Local(CodeId, Local),
     /// The field or captured value at this index of an allocation.
     Cell(Node, u32),
+    /// The tag that the outside world may give this block, if it escapes.
+    NewTag(Node),
     /// The closure at this index of the set whose first closure is given.
     Member(Node, u32),
     /// What the store bound to this variable writes.
@@ -162,6 +164,7 @@ pub enum Meaning {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Extra {
     Cell(Node, u32),
+    NewTag(Node),
     Member(Node, u32),
     Stored(Node),
     Foreign(Node, u32),
@@ -181,6 +184,7 @@ impl Extra {
         match self {
             Self::Cell(owner, index) => Self::Cell(node(owner), index),
             Self::Member(owner, index) => Self::Member(node(owner), index),
+            Self::NewTag(owner) => Self::NewTag(node(owner)),
             Self::Stored(owner) => Self::Stored(node(owner)),
             Self::Foreign(code, cont) => Self::Foreign(node(code), cont),
             Self::Array(owner) => Self::Array(node(owner)),
@@ -295,6 +299,7 @@ impl Nodes {
             return match self.extras[index] {
                 Extra::Cell(owner, index) => Meaning::Cell(owner, index),
                 Extra::Member(owner, index) => Meaning::Member(owner, index),
+                Extra::NewTag(owner) => Meaning::NewTag(owner),
                 Extra::Stored(owner) => Meaning::Stored(owner),
                 Extra::Foreign(code, cont) => {
                     Meaning::Foreign(self.owner(code), Cont::from_u32(cont))

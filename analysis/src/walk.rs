@@ -13,6 +13,7 @@ use windrow_rules::{Field, Node};
 
 use crate::accumulator::{Accumulator, Call, Definition, Read, Write};
 use crate::nodes::Extra;
+use crate::tags::KnownTags;
 use crate::{Access, Builtin, Input, Nodes};
 
 /// What every part of a traversal shares.
@@ -68,6 +69,9 @@ impl Accumulator {
             self.graph
                 .constructor(block, Access::Position(position).field(), cell);
             self.graph.constructor(block, Access::Element.field(), cell);
+            if let Some(access) = Access::in_variant(block_tag, position) {
+                self.graph.constructor(block, access.field(), cell);
+            }
             if mutability == Mutability::Mutable {
                 self.graph
                     .parameter(block, Input::Position(position).cofield(), cell);
@@ -76,6 +80,15 @@ impl Accumulator {
                 self.define(cell, Definition::Same(initial));
             }
         }
+        if mutability == Mutability::Mutable {
+            self.retaggable(block);
+        }
+    }
+
+    fn retaggable(&mut self, block: Node) {
+        let tag = self.extra(Extra::NewTag(block));
+        self.graph.parameter(block, Input::Tag.cofield(), tag);
+        self.graph.constructor(block, Access::Retagged.field(), tag);
     }
 
     fn closure(&mut self, closure: Node, code: Option<CodeId>, parts: Node) {
@@ -132,6 +145,7 @@ impl Accumulator {
         }
         let order = body.reverse_postorder();
         let handlers = body.handlers(&order);
+        let tags = KnownTags::new(body, &order);
         let first_call = walk.out.calls.len();
         let mut calls = Vec::new();
         for &cont in &order {
@@ -142,7 +156,7 @@ impl Accumulator {
             }
             body[continuation.bindings]
                 .iter()
-                .for_each(|binding| walk.binding(binding));
+                .for_each(|binding| walk.binding(binding, |block| tags.of(block, cont)));
             match continuation.terminator {
                 Terminator::Call(Callee::KnownArity | Callee::UnknownArity, _) => calls.push(cont),
                 _ => walk.terminator(cont, handlers[cont]),
@@ -253,7 +267,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn binding(&mut self, binding: &Binding) {
+    fn binding(&mut self, binding: &Binding, tag_of: impl Fn(Simple) -> Option<u8>) {
         let (result, args) = (self.var(binding.var), &self.body[binding.args]);
         let nodes = self.context.nodes;
         match binding.prim {
@@ -262,7 +276,10 @@ impl<'a> Walk<'a> {
                 return self.out.block(result, tag, mutability, fields);
             }
             Prim::MakeClosures(set) => return self.closures(result, set, args),
-            Prim::BlockLoad(at, ..) => return self.load(result, Access::Position(at), args[0]),
+            Prim::BlockLoad(at, ..) => {
+                let in_variant = tag_of(args[0]).and_then(|tag| Access::in_variant(tag, at));
+                return self.load(result, in_variant.unwrap_or(Access::Position(at)), args[0]);
+            }
             Prim::ProjectValue(_, slot) => return self.load(result, Access::Value(slot), args[0]),
             Prim::ProjectFunction(_, to) => {
                 return self.load(result, Access::Function(to), args[0]);
@@ -566,6 +583,7 @@ impl<'a> Walk<'a> {
             .graph
             .parameter(array, Input::Element.cofield(), cell);
         self.out.exists(array);
+        self.out.retaggable(array);
         self.out.arrays.push((array, cell));
         array
     }

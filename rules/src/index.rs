@@ -8,11 +8,39 @@ use hashbrown::HashMap;
 use crate::table::Table;
 use crate::{Field, Graph, Node};
 
-/// A field or cofield of some base, with the node at its other end.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Port {
-    pub(crate) label: u32,
-    pub(crate) node: Node,
+/// A field or cofield of some base, with the node at its other end. Fields sort first, and then labels.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Port(u64);
+
+impl Port {
+    const NODE_BITS: u32 = 31;
+
+    fn new(is_cofield: bool, label: u32, node: Node) -> Self {
+        Self(
+            (u64::from(is_cofield) << 32 | u64::from(label)) << Self::NODE_BITS | u64::from(node.0),
+        )
+    }
+
+    #[inline]
+    pub(crate) fn is_cofield(self) -> bool {
+        self.0 >> 63 == 1
+    }
+
+    #[inline]
+    pub(crate) fn label(self) -> u32 {
+        self.key() as u32
+    }
+
+    #[inline]
+    pub(crate) fn node(self) -> Node {
+        Node(self.0 as u32 & ((1 << Self::NODE_BITS) - 1))
+    }
+
+    /// What two ports must share to be connected.
+    #[inline]
+    fn key(self) -> u64 {
+        self.0 >> Self::NODE_BITS
+    }
 }
 
 /// An alias, pointing the way that one direction's facts travel.
@@ -23,26 +51,58 @@ pub(crate) struct Edge {
 }
 
 impl Edge {
+    pub(crate) fn new(tail: Node, head: Node) -> Self {
+        Self { tail, head }
+    }
+
     /// The same alias as the other direction sees it.
     pub(crate) fn reversed(self) -> Self {
-        Self {
-            tail: self.head,
-            head: self.tail,
-        }
+        Self::new(self.head, self.tail)
     }
 }
 
-/// What follows for another node once a node has its "has" mark.
-#[derive(Clone, Copy)]
-pub(crate) enum OnHas {
+/// What a node's mark does along an [`Arc`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Effect {
+    /// The other node gets the same mark, and the set too.
+    Alias,
     /// The other end of a `use` is "any".
-    Use(Node),
+    Use,
     /// What it needs gets "has".
-    Needs(Node),
+    Needs,
     /// The base of its field gets "has".
-    Field(Node),
+    Field,
     /// The base of its cofield gets "has" in the opposite direction.
-    Cofield(Node),
+    Cofield,
+    /// If the mark is "any", the alias [`Index::guarded`] by it holds.
+    Guard,
+}
+
+/// An [`Effect`] and what it acts on, in one word.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Arc(u32);
+
+impl Arc {
+    fn new(effect: Effect, node: Node) -> Self {
+        Self(node.0 << 3 | effect as u32)
+    }
+
+    #[inline]
+    pub(crate) fn effect(self) -> Effect {
+        match self.0 & 7 {
+            0 => Effect::Alias,
+            1 => Effect::Use,
+            2 => Effect::Needs,
+            3 => Effect::Field,
+            4 => Effect::Cofield,
+            _ => Effect::Guard,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn node(self) -> Node {
+        Node(self.0 >> 3)
+    }
 }
 
 /// The relations that never grow, indexed for both directions.
@@ -54,10 +114,9 @@ pub(crate) struct Indexes {
 
 impl Indexes {
     pub(crate) fn new(graph: &Graph) -> Self {
-        let locals = LocalFields::new(graph);
-        let (sources, usages) = rayon::join(
-            || Index::for_sources(graph, &locals),
-            || Index::for_usages(graph, &locals),
+        let ((sources, locals), usages) = rayon::join(
+            || (Index::for_sources(graph), LocalFields::new(graph)),
+            || Index::for_usages(graph),
         );
         Self {
             sources,
@@ -69,144 +128,124 @@ impl Indexes {
 
 /// One direction's view of the relations that never grow.
 pub(crate) struct Index {
-    /// By base: accessors for sources, constructors for usages.
-    pub(crate) fields: Table<Port>,
-    /// By base: arguments for sources, parameters for usages.
-    pub(crate) cofields: Table<Port>,
-    pub(crate) on_has: Table<OnHas>,
-    /// The aliases that hold once a node is "any".
-    pub(crate) guarded: Table<Edge>,
+    /// By base, sorted: accessors and arguments for sources, constructors and parameters for usages.
+    pub(crate) ports: Table<Port>,
+    /// Each row starts with its aliases.
+    pub(crate) arcs: Table<Arc>,
+    guarded: Vec<Edge>,
+}
+
+/// The arcs of one relation. Each tuple gives the marked node, then the other.
+fn arcs<T>(
+    effect: Effect,
+    tuples: &[T],
+    ends: impl Fn(&T) -> (Node, Node) + Copy,
+) -> impl Iterator<Item = (Node, Arc)> + Clone {
+    // Several fields of one block often hold the same node, one after the other.
+    let mut last = None;
+    let distinct = tuples
+        .iter()
+        .map(ends)
+        .filter(move |&ends| last.replace(ends) != Some(ends));
+    distinct.map(move |(marked, other)| (marked, Arc::new(effect, other)))
+}
+
+fn guards(tuples: &[(Node, Node, Node)]) -> impl Iterator<Item = (Node, Arc)> + Clone {
+    assert!(
+        tuples.len() <= Graph::MAX_NODES,
+        "the graph has too many guarded aliases"
+    );
+    (tuples.iter().zip(0..))
+        .map(|(&(guard, ..), index)| (guard, Arc::new(Effect::Guard, Node(index))))
 }
 
 impl Index {
     /// Whether `node` is a reader (for sources) or an allocation (for usages).
     #[inline]
     pub(crate) fn has_ports(&self, node: Node) -> bool {
-        !self.fields.row(node).is_empty() || !self.cofields.row(node).is_empty()
+        !self.ports.row(node).is_empty()
     }
 
-    fn for_sources(graph: &Graph, locals: &LocalFields) -> Self {
-        let (facts, count) = (graph.facts(), locals.node_count());
-        let accessors = facts.accessor.iter().map(|&(to, f, base)| {
-            (
-                base,
-                Port {
-                    label: f.0,
-                    node: to,
-                },
-            )
-        });
-        let arguments = facts.argument.iter().map(|&(from, c, base)| {
-            (
-                base,
-                Port {
-                    label: c.0,
-                    node: from,
-                },
-            )
-        });
+    pub(crate) fn fields(&self, node: Node) -> &[Port] {
+        let row = self.ports.row(node);
+        &row[..row.partition_point(|port| !port.is_cofield())]
+    }
 
-        // any_source(to) :- has_source(from), use(to, from).
-        let used = facts
-            .opaque_use
-            .iter()
-            .map(|&(to, from)| (from, OnHas::Use(to)));
-        // has_source(base) :- has_source(from), constructor(base, _, from).
-        let built = facts
-            .constructor
-            .iter()
-            .map(|&(base, _, from)| (from, OnHas::Field(base)));
-        // has_usage(base) :- has_source(from), argument(from, _, base).
-        let sent = facts
-            .argument
-            .iter()
-            .map(|&(from, _, base)| (from, OnHas::Cofield(base)));
+    pub(crate) fn cofields(&self, node: Node) -> &[Port] {
+        &self.ports.row(node)[self.fields(node).len()..]
+    }
 
-        // alias(to, from) :- any_source(guard), alias_if_any_source(guard, to, from).
-        let guarded = facts.alias_if_any_source.iter().map(|&(guard, to, from)| {
-            (
-                guard,
-                Edge {
-                    tail: from,
-                    head: to,
-                },
-            )
-        });
-        // reading_field(f, to) :- any_source(base), accessor(to, f, base), local_field(f).
-        let reading = accessors
-            .clone()
-            .filter_map(|(base, port)| Some((base, locals.edge_to(port)?)));
+    /// The alias of an arc whose effect is [`Effect::Guard`].
+    #[inline]
+    pub(crate) fn guarded(&self, arc: Arc) -> Edge {
+        self.guarded[arc.node().index()]
+    }
 
+    fn for_sources(graph: &Graph) -> Self {
+        let (facts, count) = (graph.facts(), graph.node_count());
+        let accessors =
+            (facts.accessor.iter()).map(|&(to, f, base)| (base, Port::new(false, f.0, to)));
+        let arguments =
+            (facts.argument.iter()).map(|&(from, c, base)| (base, Port::new(true, c.0, from)));
+        let arcs = arcs(Effect::Alias, &facts.alias, |&(to, from)| (from, to))
+            // any_source(to) :- has_source(from), use(to, from).
+            .chain(arcs(Effect::Use, &facts.opaque_use, |&(to, from)| {
+                (from, to)
+            }))
+            // has_source(base) :- has_source(from), constructor(base, _, from).
+            .chain(arcs(
+                Effect::Field,
+                &facts.constructor,
+                |&(base, _, from)| (from, base),
+            ))
+            // has_usage(base) :- has_source(from), argument(from, _, base).
+            .chain(arcs(
+                Effect::Cofield,
+                &facts.argument,
+                |&(from, _, base)| (from, base),
+            ))
+            // alias(to, from) :- any_source(guard), alias_if_any_source(guard, to, from).
+            .chain(guards(&facts.alias_if_any_source));
+        let guarded = (facts.alias_if_any_source.iter()).map(|&(_, to, from)| Edge::new(from, to));
         Self {
-            fields: Table::new(count, accessors).sorted(),
-            cofields: Table::new(count, arguments).sorted(),
-            on_has: Table::new(count, used.chain(built).chain(sent)),
-            guarded: Table::new(count, guarded.chain(reading)),
+            ports: Table::new(count, accessors.chain(arguments)).sorted(),
+            arcs: Table::new(count, arcs),
+            guarded: guarded.collect(),
         }
     }
 
-    fn for_usages(graph: &Graph, locals: &LocalFields) -> Self {
-        let (facts, count) = (graph.facts(), locals.node_count());
-        let constructors = facts.constructor.iter().map(|&(base, f, from)| {
-            (
-                base,
-                Port {
-                    label: f.0,
-                    node: from,
-                },
-            )
-        });
-        let parameters = facts.parameter.iter().map(|&(base, c, to)| {
-            (
-                base,
-                Port {
-                    label: c.0,
-                    node: to,
-                },
-            )
-        });
-
-        // any_usage(from) :- has_usage(to), use(to, from).
-        let used = facts
-            .opaque_use
-            .iter()
-            .map(|&(to, from)| (to, OnHas::Use(from)));
-        // has_usage(from) :- has_usage(to), needs(to, from).
-        let needed = facts
-            .needs
-            .iter()
-            .map(|&(to, from)| (to, OnHas::Needs(from)));
-        // has_usage(base) :- has_usage(to), accessor(to, _, base).
-        let read = facts
-            .accessor
-            .iter()
-            .map(|&(to, _, base)| (to, OnHas::Field(base)));
-        // has_source(base) :- has_usage(to), parameter(base, _, to).
-        let received = facts
-            .parameter
-            .iter()
-            .map(|&(base, _, to)| (to, OnHas::Cofield(base)));
-
-        // alias(to, from) :- any_usage(guard), propagate(guard, to, from).
-        let guarded = facts.propagate.iter().map(|&(guard, to, from)| {
-            (
-                guard,
-                Edge {
-                    tail: to,
-                    head: from,
-                },
-            )
-        });
-        // escaping_field(f, from) :- any_usage(base), constructor(base, f, from), local_field(f).
-        let escaping = constructors
-            .clone()
-            .filter_map(|(base, port)| Some((base, locals.edge_to(port)?)));
-
+    fn for_usages(graph: &Graph) -> Self {
+        let (facts, count) = (graph.facts(), graph.node_count());
+        let constructors =
+            (facts.constructor.iter()).map(|&(base, f, from)| (base, Port::new(false, f.0, from)));
+        let parameters =
+            (facts.parameter.iter()).map(|&(base, c, to)| (base, Port::new(true, c.0, to)));
+        let arcs = arcs(Effect::Alias, &facts.alias, |&(to, from)| (to, from))
+            // any_usage(from) :- has_usage(to), use(to, from).
+            .chain(arcs(Effect::Use, &facts.opaque_use, |&(to, from)| {
+                (to, from)
+            }))
+            // has_usage(from) :- has_usage(to), needs(to, from).
+            .chain(arcs(Effect::Needs, &facts.needs, |&(to, from)| (to, from)))
+            // has_usage(base) :- has_usage(to), accessor(to, _, base).
+            .chain(arcs(Effect::Field, &facts.accessor, |&(to, _, base)| {
+                (to, base)
+            }))
+            // has_source(base) :- has_usage(to), parameter(base, _, to).
+            .chain(arcs(Effect::Cofield, &facts.parameter, |&(base, _, to)| {
+                (to, base)
+            }))
+            // alias(to, from) :- any_usage(guard), propagate(guard, to, from).
+            .chain(guards(&facts.propagate));
+        let (ports, arcs) = rayon::join(
+            || Table::new(count, constructors.chain(parameters)).sorted(),
+            || Table::new(count, arcs),
+        );
+        let guarded = (facts.propagate.iter()).map(|&(_, to, from)| Edge::new(to, from));
         Self {
-            fields: Table::new(count, constructors).sorted(),
-            cofields: Table::new(count, parameters).sorted(),
-            on_has: Table::new(count, used.chain(needed).chain(read).chain(received)),
-            guarded: Table::new(count, guarded.chain(escaping)),
+            ports,
+            arcs,
+            guarded: guarded.collect(),
         }
     }
 }
@@ -222,8 +261,9 @@ pub(crate) struct LocalFields {
 
 impl LocalFields {
     pub(crate) fn new(graph: &Graph) -> Self {
-        let mut nodes = HashMap::new();
-        for &field in &graph.facts().local_field {
+        let fields = &graph.facts().local_field;
+        let mut nodes = HashMap::with_capacity(fields.len());
+        for &field in fields {
             let next = Node((graph.node_count() + nodes.len()) as u32);
             nodes.entry(field).or_insert(next);
         }
@@ -245,36 +285,34 @@ impl LocalFields {
     }
 
     #[inline]
-    pub(crate) fn contains(&self, port: Port) -> bool {
-        self.edge_to(port).is_some()
+    pub(crate) fn contains(&self, field: Port) -> bool {
+        self.stand_in(field).is_some()
     }
 
     #[inline]
-    fn edge_to(&self, port: Port) -> Option<Edge> {
-        self.nodes.get(&Field(port.label)).map(|&outside| Edge {
-            tail: outside,
-            head: port.node,
-        })
+    pub(crate) fn stand_in(&self, field: Port) -> Option<Node> {
+        self.nodes.get(&Field(field.label())).copied()
     }
 }
 
-/// Visits each pair of ports with the same label. Both rows are sorted.
+/// Visits each pair of fields, or of cofields, with the same label. Both rows are sorted.
 #[inline]
 pub(crate) fn join(ours: &[Port], theirs: &[Port], mut visit: impl FnMut(Port, Port)) {
-    #[inline]
-    fn matching(row: &[Port], label: u32) -> impl Iterator<Item = Port> {
-        let first = row.partition_point(|port| port.label < label);
-        row[first..]
-            .iter()
-            .copied()
-            .take_while(move |port| port.label == label)
-    }
-    if ours.len() <= theirs.len() {
-        ours.iter()
-            .for_each(|&our| matching(theirs, our.label).for_each(|their| visit(our, their)));
+    let is_ours_short = ours.len() <= theirs.len();
+    let (short, mut long) = if is_ours_short {
+        (ours, theirs)
     } else {
-        theirs
-            .iter()
-            .for_each(|&their| matching(ours, their.label).for_each(|our| visit(our, their)));
+        (theirs, ours)
+    };
+    for &port in short {
+        long = &long[long.partition_point(|other| other.key() < port.key())..];
+        for &other in long.iter().take_while(|other| other.key() == port.key()) {
+            let (our, their) = if is_ours_short {
+                (port, other)
+            } else {
+                (other, port)
+            };
+            visit(our, their);
+        }
     }
 }

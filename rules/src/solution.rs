@@ -100,7 +100,36 @@ pub(crate) enum Mark {
     Any,
 }
 
-/// A range of [`Side::members`]. Nodes with equal sets may share one.
+/// A set of nodes in one word. Most have one member, which is the word itself; the others number a list, which nodes
+/// with equal sets may share. List zero is empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Set(Node);
+
+impl Set {
+    const LIST: u32 = 1 << 31;
+    pub(crate) const EMPTY: Self = Self::of_list(0);
+
+    pub(crate) fn only(node: Node) -> Self {
+        Self(node)
+    }
+
+    pub(crate) const fn of_list(list: usize) -> Self {
+        Self(Node(Self::LIST | list as u32))
+    }
+
+    #[inline]
+    pub(crate) fn single(self) -> Option<Node> {
+        (self.0.0 < Self::LIST).then_some(self.0)
+    }
+
+    /// Its list, if it has several members.
+    #[inline]
+    pub(crate) fn list(self) -> Option<usize> {
+        (self.0.0 > Self::LIST).then_some((self.0.0 ^ Self::LIST) as usize)
+    }
+}
+
+/// A range of a vector of nodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Span {
     pub(crate) start: u32,
@@ -108,6 +137,15 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    pub(crate) fn append(members: &mut Vec<Node>, more: impl Iterator<Item = Node>) -> Self {
+        let start = members.len() as u32;
+        members.extend(more);
+        Self {
+            start,
+            len: members.len() as u32 - start,
+        }
+    }
+
     #[inline]
     pub(crate) fn range(self) -> std::ops::Range<usize> {
         self.start as usize..self.start as usize + self.len as usize
@@ -118,7 +156,9 @@ impl Span {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Side {
     pub(crate) marks: Vec<Mark>,
-    pub(crate) sets: Vec<Span>,
+    pub(crate) sets: Vec<Set>,
+    /// Where in `members` each list is.
+    pub(crate) lists: Vec<Span>,
     pub(crate) members: Vec<Node>,
 }
 
@@ -141,17 +181,16 @@ impl Side {
             .collect();
         pairs.sort_unstable();
         pairs.dedup();
-        let mut sets = vec![Span::default(); node_count];
-        let mut start = 0;
+        let mut sets = vec![Set::EMPTY; node_count];
+        let (mut lists, mut members) = (vec![Span::default()], Vec::new());
         for run in pairs.chunk_by(|a, b| a.0 == b.0) {
-            let len = run.len() as u32;
-            sets[run[0].0.index()] = Span { start, len };
-            start += len;
+            sets[run[0].0.index()] = Set::of_list(lists.len());
+            lists.push(Span::append(&mut members, run.iter().map(|pair| pair.1)));
         }
-        let members = pairs.into_iter().map(|(_, member)| member).collect();
         Self {
             marks,
             sets,
+            lists,
             members,
         }
     }
@@ -169,20 +208,25 @@ impl Side {
     /// The stored set, even if "any" has replaced it.
     #[inline]
     pub(crate) fn held(&self, node: Node) -> &[Node] {
-        &self.members[self.sets[node.index()].range()]
+        let set = &self.sets[node.index()];
+        match set.list() {
+            Some(list) => &self.members[self.lists[list].range()],
+            None if *set == Set::EMPTY => &[],
+            None => std::slice::from_ref(&set.0),
+        }
     }
 
     /// Whether queries about `node_count` nodes stay in bounds and give only such nodes.
     pub(crate) fn is_valid(&self, node_count: usize) -> bool {
+        let mut members =
+            (self.sets.iter().filter_map(|set| set.single())).chain(self.members.iter().copied());
         (self.marks.len(), self.sets.len()) == (node_count, node_count)
+            && (self.sets.iter().filter_map(|set| set.list())).all(|list| list < self.lists.len())
             && self
-                .sets
+                .lists
                 .iter()
                 .all(|span| span.range().end <= self.members.len())
-            && self
-                .members
-                .iter()
-                .all(|member| member.index() < node_count)
+            && members.all(|member| member.index() < node_count)
     }
 }
 

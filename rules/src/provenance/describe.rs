@@ -105,15 +105,13 @@ fn root_premises(
         MemberItself => {
             let (way, index) = (way.opposite(), way.opposite().index(&search.indexes));
             let fields = index
-                .fields
-                .row(node)
+                .fields(node)
                 .iter()
                 .map(|&port| field(way, node, port));
             fields
                 .chain(
                     index
-                        .cofields
-                        .row(node)
+                        .cofields(node)
                         .iter()
                         .map(|&port| cofield(way, node, port)),
                 )
@@ -191,37 +189,37 @@ fn other_premises(
             vec![field(
                 way,
                 origin,
-                find(own.fields.row(origin), |port| {
-                    port.node == node && !locals.contains(port)
+                find(own.fields(origin), |port| {
+                    port.node() == node && !locals.contains(port)
                 }),
             )]
         }
         AnyByCofield => vec![cofield(
             back,
             origin,
-            find(opposite.cofields.row(origin), |port| port.node == node),
+            find(opposite.cofields(origin), |port| port.node() == node),
         )],
         HasByField => vec![field(
             back,
             node,
-            find(opposite.fields.row(node), |port| port.node == origin),
+            find(opposite.fields(node), |port| port.node() == origin),
         )],
         HasByCofield => vec![cofield(
             back,
             node,
-            find(opposite.cofields.row(node), |port| port.node == origin),
+            find(opposite.cofields(node), |port| port.node() == origin),
         )],
         AliasByField => {
-            let rows = (own.fields.row(origin), opposite.fields.row(first.other));
+            let rows = (own.fields(origin), opposite.fields(first.other));
             let (ours, theirs) = find_pair(rows, |ours, theirs| {
-                (ours.node, theirs.node) == (node, other)
+                (ours.node(), theirs.node()) == (node, other)
             });
             pair(field(way, origin, ours), field(back, first.other, theirs))
         }
         AliasByCofield => {
-            let rows = (own.cofields.row(origin), opposite.cofields.row(first.other));
+            let rows = (own.cofields(origin), opposite.cofields(first.other));
             let (ours, theirs) = find_pair(rows, |ours, theirs| {
-                (ours.node, theirs.node) == (other, node)
+                (ours.node(), theirs.node()) == (other, node)
             });
             pair(
                 cofield(way, origin, ours),
@@ -248,11 +246,11 @@ fn other_premises(
         }
         AliasByLocalField => {
             let reader = second.expect("the rule has two derived premises").node;
-            let rows = (own.fields.row(origin), opposite.fields.row(reader));
+            let rows = (own.fields(origin), opposite.fields(reader));
             let (built, read) = find_pair(rows, |built, read| {
-                (built.node, read.node) == (node, other) && locals.contains(built)
+                (built.node(), read.node()) == (node, other) && locals.contains(built)
             });
-            let local = Fact::LocalField(Field(built.label));
+            let local = Fact::LocalField(Field(built.label()));
             vec![
                 Fact::AnySource(reader),
                 field(way, origin, built),
@@ -295,7 +293,8 @@ fn member(way: Way, node: Node, member: Node) -> Fact {
 }
 
 /// The fact behind a port in the fields of `way`'s index.
-fn field(way: Way, base: Node, Port { label, node }: Port) -> Fact {
+fn field(way: Way, base: Node, port: Port) -> Fact {
+    let (label, node) = (port.label(), port.node());
     match way {
         Way::Sources => Fact::Accessor {
             to: node,
@@ -311,7 +310,8 @@ fn field(way: Way, base: Node, Port { label, node }: Port) -> Fact {
 }
 
 /// The fact behind a port in the cofields of `way`'s index.
-fn cofield(way: Way, base: Node, Port { label, node }: Port) -> Fact {
+fn cofield(way: Way, base: Node, port: Port) -> Fact {
+    let (label, node) = (port.label(), port.node());
     match way {
         Way::Sources => Fact::Argument {
             from: node,

@@ -9,7 +9,7 @@ use hashbrown::HashMap;
 
 use super::FactId;
 use crate::engine::tuned::{self, AbandonedSets};
-use crate::index::{Edge, Index, Indexes, OnHas, join};
+use crate::index::{Edge, Effect, Index, Indexes, join};
 use crate::solution::Side;
 use crate::{Graph, Node};
 
@@ -311,36 +311,24 @@ impl Run<'_> {
         self.for_each_alias(way, node, |this, link| {
             this.any(way, link.head, Cause::AnyByAlias, [id, link.alias])
         });
-        for port in own
-            .fields
-            .row(node)
-            .iter()
-            .filter(|&&port| !locals.contains(port))
-        {
-            self.any(way, port.node, Cause::AnyByField, premise);
-        }
-        for port in own.cofields.row(node) {
-            self.any(way.opposite(), port.node, Cause::AnyByCofield, premise);
-        }
-        for &edge in own.guarded.row(node) {
-            if locals.is_stand_in(edge.tail) {
-                self.expose(way, edge, id);
+        for &port in own.ports.row(node) {
+            if port.is_cofield() {
+                self.any(way.opposite(), port.node(), Cause::AnyByCofield, premise);
+            } else if let Some(field) = locals.stand_in(port) {
+                self.expose(way, field, port.node(), id);
             } else {
-                self.alias(way, edge, Cause::AliasByGuard, premise);
+                self.any(way, port.node(), Cause::AnyByField, premise);
+            }
+        }
+        for &arc in own.arcs.row(node) {
+            if arc.effect() == Effect::Guard {
+                self.alias(way, own.guarded(arc), Cause::AliasByGuard, premise);
             }
         }
     }
 
     /// `alias(to, from) :- escaping_field(f, from), reading_field(f, to)`, always recorded as found by usages.
-    fn expose(
-        &mut self,
-        way: Way,
-        Edge {
-            tail: field,
-            head: end,
-        }: Edge,
-        id: Known,
-    ) {
+    fn expose(&mut self, way: Way, field: Node, end: Node, id: Known) {
         self.sides[way as usize]
             .exposed
             .entry(field)
@@ -374,14 +362,14 @@ impl Run<'_> {
         self.for_each_alias(way, node, |this, link| {
             this.has(way, link.head, Cause::HasByAlias, [id, link.alias])
         });
-        for &consequence in way.index(self.indexes).on_has.row(node) {
-            match consequence {
-                OnHas::Use(other) => self.any(way, other, Cause::AnyByUse, premise),
-                OnHas::Needs(other) => self.has(way, other, Cause::HasByNeed, premise),
-                OnHas::Field(base) => self.has(way, base, Cause::HasByField, premise),
-                OnHas::Cofield(base) => {
-                    self.has(way.opposite(), base, Cause::HasByCofield, premise)
-                }
+        for &arc in way.index(self.indexes).arcs.row(node) {
+            let other = arc.node();
+            match arc.effect() {
+                Effect::Use => self.any(way, other, Cause::AnyByUse, premise),
+                Effect::Needs => self.has(way, other, Cause::HasByNeed, premise),
+                Effect::Field => self.has(way, other, Cause::HasByField, premise),
+                Effect::Cofield => self.has(way.opposite(), other, Cause::HasByCofield, premise),
+                Effect::Alias | Effect::Guard => {}
             }
         }
     }
@@ -401,33 +389,15 @@ impl Run<'_> {
             return;
         }
         join(
-            own.fields.row(node),
-            opposite.fields.row(member),
+            own.ports.row(node),
+            opposite.ports.row(member),
             |ours, theirs| {
-                self.alias(
-                    way,
-                    Edge {
-                        tail: theirs.node,
-                        head: ours.node,
-                    },
-                    Cause::AliasByField,
-                    [id, Known::NO],
-                );
-            },
-        );
-        join(
-            own.cofields.row(node),
-            opposite.cofields.row(member),
-            |ours, theirs| {
-                self.alias(
-                    way,
-                    Edge {
-                        tail: ours.node,
-                        head: theirs.node,
-                    },
-                    Cause::AliasByCofield,
-                    [id, Known::NO],
-                );
+                let edge = Edge::new(theirs.node(), ours.node());
+                let (edge, cause) = match ours.is_cofield() {
+                    true => (edge.reversed(), Cause::AliasByCofield),
+                    false => (edge, Cause::AliasByField),
+                };
+                self.alias(way, edge, cause, [id, Known::NO]);
             },
         );
     }

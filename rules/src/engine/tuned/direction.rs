@@ -1,18 +1,27 @@
 //! The rules, written once for both directions. Comments quote the form that they take for sources.
 
-use std::collections::VecDeque;
-
 use super::AbandonedSets;
-use super::sets::{Set, Sets};
+use super::agenda::{Agenda, Order};
+use super::rows::Rows;
+use super::sets::Sets;
 use crate::Node;
-use crate::index::{Edge, Index, LocalFields, OnHas, join};
-use crate::solution::{Mark, Side, Span};
+use crate::index::{Edge, Effect, Index, LocalFields, join};
+use crate::solution::{Mark, Set, Side};
 
-/// A fact that one direction has derived for the other.
-#[derive(Clone, Copy)]
-pub(super) enum Message {
-    Mark(Node, Mark),
-    Alias(Edge),
+/// Sets larger than this wait for all other work, since "any" is likely to replace them.
+const SMALL: usize = 4;
+
+/// The facts that one direction has derived for the other.
+#[derive(Default)]
+pub(super) struct Mail {
+    marks: Vec<(Node, Mark)>,
+    aliases: Vec<Edge>,
+}
+
+impl Mail {
+    fn is_empty(&self) -> bool {
+        self.marks.is_empty() && self.aliases.is_empty()
+    }
 }
 
 /// What a direction reads and never changes.
@@ -25,35 +34,26 @@ pub(super) struct Inputs<'a> {
     pub(super) abandoned: AbandonedSets,
 }
 
-#[derive(Clone, Copy, Default)]
-struct State {
-    set: Set,
-    /// The part of `set` that the rules have seen. The node is in `grown` while the two differ.
-    seen: Set,
-    /// The newest alias out of this node, in `links`.
-    last_link: u32,
-    mark: Mark,
-    /// The mark that the rules have seen.
-    seen_mark: Mark,
-}
-
-/// An entry of a node's list of aliases. Entry zero ends every list.
-#[derive(Clone, Copy)]
-struct Link {
-    head: Node,
-    previous: u32,
-}
-
 /// The growing facts of one direction: sources or usages.
+// Aligned so that the two directions' threads never write to one cache line.
+#[repr(align(128))]
 pub(super) struct Direction<'a> {
     inputs: Inputs<'a>,
-    states: Vec<State>,
-    links: Vec<Link>,
-    sets: Sets,
-    marked: Vec<Node>,
-    grown: VecDeque<Node>,
-    pub(super) outbox: Vec<Message>,
-    pub(super) over_limit: Vec<Node>,
+    marks: Vec<Mark>,
+    /// The marks that the other direction has been sent.
+    told: Vec<Mark>,
+    sets: Vec<Set>,
+    /// The part of each set that the rules have seen.
+    seen: Vec<Set>,
+    store: Sets,
+    /// The heads of the derived aliases, by tail.
+    derived: Rows,
+    marked: Agenda,
+    grown: Agenda,
+    grown_large: Agenda,
+    pub(super) inbox: Mail,
+    pub(super) outbox: Mail,
+    pub(super) over_limit: usize,
     new_members: Vec<Node>,
     scratch: Vec<Node>,
     work: usize,
@@ -62,58 +62,59 @@ pub(super) struct Direction<'a> {
 impl<'a> Direction<'a> {
     pub(super) fn new(
         inputs: Inputs<'a>,
-        aliases: impl ExactSizeIterator<Item = Edge>,
-        any: impl Iterator<Item = Node>,
-        order: impl Iterator<Item = Node>,
+        any: impl Iterator<Item = &'a Node>,
+        order: Order,
     ) -> Self {
+        let count = inputs.locals.node_count();
         let mut this = Self {
             inputs,
-            states: vec![State::default(); inputs.locals.node_count()],
-            links: Vec::with_capacity(2 * aliases.len() + 1),
-            sets: Sets::new(),
-            marked: Vec::new(),
-            grown: VecDeque::new(),
-            outbox: Vec::new(),
-            over_limit: Vec::new(),
+            marks: vec![Mark::None; count],
+            told: vec![Mark::None; count],
+            sets: vec![Set::EMPTY; count],
+            seen: vec![Set::EMPTY; count],
+            store: Sets::new(),
+            derived: Rows::new(count),
+            marked: Agenda::new(count, order),
+            grown: Agenda::new(count, order),
+            grown_large: Agenda::new(count, order),
+            inbox: Mail::default(),
+            outbox: Mail::default(),
+            over_limit: 0,
             new_members: Vec::new(),
             scratch: Vec::new(),
             work: 0,
         };
-        this.links.push(Link {
-            head: Node(0),
-            previous: 0,
-        });
-        aliases.for_each(|edge| this.link(edge));
         // reached_by(x, x) :- constructor(x, _, _).
         // reached_by(x, x) :- parameter(x, _, _).
-        let opposite = inputs.opposite;
-        for node in order.filter(|&x| opposite.has_ports(x)) {
-            this.states[node.index()].set = Set::only(node);
-            this.grown.push_back(node);
+        for node in (0..count as u32)
+            .map(Node)
+            .filter(|&x| inputs.opposite.has_ports(x))
+        {
+            this.sets[node.index()] = Set::only(node);
+            this.grown.insert(node);
         }
-        any.for_each(|node| this.mark(node, Mark::Any));
+        any.for_each(|&node| this.mark(node, Mark::Any));
         this
     }
 
-    pub(super) fn is_idle(&self) -> bool {
-        self.marked.is_empty() && self.grown.is_empty()
+    pub(super) fn has_work(&self) -> bool {
+        let agendas = [&self.marked, &self.grown, &self.grown_large];
+        !(self.inbox.is_empty() && agendas.into_iter().all(Agenda::is_empty))
     }
 
     /// Takes in the other direction's facts, then applies rules until about `budget` steps are spent.
     /// Marks go first, because "any" saves the work on a set.
-    pub(super) fn advance(&mut self, inbox: &mut Vec<Message>, budget: usize) {
-        self.work = inbox.len();
-        for message in inbox.drain(..) {
-            match message {
-                Message::Mark(node, mark) => self.mark(node, mark),
-                Message::Alias(edge) => self.alias(edge),
-            }
-        }
+    pub(super) fn advance(&mut self, budget: usize) {
+        let mut inbox = std::mem::take(&mut self.inbox);
+        self.work = inbox.marks.len();
+        (inbox.marks.drain(..)).for_each(|(node, mark)| self.mark(node, mark));
+        inbox.aliases.drain(..).for_each(|edge| self.alias(edge));
+        self.inbox = inbox;
         while self.work < budget {
-            self.work += 1;
+            self.work += 2;
             if let Some(node) = self.marked.pop() {
                 self.apply_mark_rules(node);
-            } else if let Some(node) = self.grown.pop_front() {
+            } else if let Some(node) = self.grown.pop().or_else(|| self.grown_large.pop()) {
                 self.apply_set_rules(node);
             } else {
                 break;
@@ -121,76 +122,94 @@ impl<'a> Direction<'a> {
         }
     }
 
+    #[inline]
     fn apply_mark_rules(&mut self, node: Node) {
-        let Inputs { own, locals, .. } = self.inputs;
-        let state = &mut self.states[node.index()];
-        let (mark, seen) = (
-            state.mark,
-            std::mem::replace(&mut state.seen_mark, state.mark),
-        );
+        let (own, mark) = (self.inputs.own, self.marks[node.index()]);
+        let (arcs, derived) = (own.arcs.row(node), self.derived.row(node));
+        self.work += arcs.len() + derived.len();
 
         // has_source(to) :- has_source(from), alias(to, from).
         // any_source(to) :- any_source(from), alias(to, from).
-        self.for_each_alias(node, |this, head| this.mark(head, mark));
-
-        if seen == Mark::None {
-            for &consequence in own.on_has.row(node) {
-                match consequence {
-                    OnHas::Use(other) => self.mark(other, Mark::Any),
-                    OnHas::Needs(other) | OnHas::Field(other) => self.mark(other, Mark::Has),
-                    OnHas::Cofield(other) => self.outbox.push(Message::Mark(other, Mark::Has)),
+        (0..derived.len()).for_each(|index| self.mark(self.derived.value(derived, index), mark));
+        for &arc in arcs {
+            match arc.effect() {
+                effect @ (Effect::Alias | Effect::Use | Effect::Needs | Effect::Field) => {
+                    // A table, because a branch here is seldom predicted.
+                    self.mark(
+                        arc.node(),
+                        [mark, Mark::Any, Mark::Has, Mark::Has][effect as usize],
+                    );
                 }
+                Effect::Cofield => self.tell(arc.node(), Mark::Has),
+                Effect::Guard if mark == Mark::Any => self.alias_for_both(own.guarded(arc)),
+                Effect::Guard => {}
             }
         }
         if mark == Mark::Any {
-            // any_source(to) :- any_source(base), accessor(to, f, base), !local_field(f).
-            for port in own
-                .fields
-                .row(node)
-                .iter()
-                .filter(|&&port| !locals.contains(port))
-            {
-                self.mark(port.node, Mark::Any);
-            }
-            // any_usage(from) :- any_source(base), argument(from, _, base).
-            self.outbox.extend(
-                own.cofields
-                    .row(node)
-                    .iter()
-                    .map(|port| Message::Mark(port.node, Mark::Any)),
-            );
-            // alias(to, from) :- any_source(guard), alias_if_any_source(guard, to, from).
-            for &edge in own.guarded.row(node) {
-                self.alias(edge);
-                self.outbox.push(Message::Alias(edge.reversed()));
-            }
+            self.apply_any_rules(node);
         }
     }
 
+    #[inline(never)]
+    fn apply_any_rules(&mut self, node: Node) {
+        let Inputs {
+            own,
+            locals,
+            abandoned,
+            ..
+        } = self.inputs;
+        for &port in own.ports.row(node) {
+            self.work += 1;
+            if port.is_cofield() {
+                // any_usage(from) :- any_source(base), argument(from, _, base).
+                self.tell(port.node(), Mark::Any);
+            } else if let Some(outside) = locals.stand_in(port) {
+                // reading_field(f, to) :- any_source(base), accessor(to, f, base), local_field(f).
+                self.alias_for_both(Edge::new(outside, port.node()));
+            } else {
+                // any_source(to) :- any_source(base), accessor(to, f, base), !local_field(f).
+                self.mark(port.node(), Mark::Any);
+            }
+        }
+        if abandoned == AbandonedSets::Drop {
+            self.store.assign(&mut self.sets[node.index()], Set::EMPTY);
+            self.store.assign(&mut self.seen[node.index()], Set::EMPTY);
+        }
+    }
+
+    #[inline]
     fn apply_set_rules(&mut self, node: Node) {
-        let State {
-            set, seen, mark, ..
-        } = self.states[node.index()];
-        if mark == Mark::Any {
+        let set = self.sets[node.index()];
+        if self.marks[node.index()] == Mark::Any || self.seen[node.index()] == set {
             return;
         }
+        // The old set is held to the end, so that its handle cannot come to mean another.
+        let mut old = std::mem::replace(&mut self.seen[node.index()], Set::EMPTY);
+        self.store.assign(&mut self.seen[node.index()], set);
+        if let Some(member) = set.single() {
+            return self.spread(node, old, set, &[member]);
+        }
         let mut new = std::mem::take(&mut self.new_members);
-        self.sets.difference(set, seen, &mut new);
-        // `seen` and `set` are held to the end, so that neither handle comes to mean another set.
-        let (mut held_seen, mut held_set) = (
-            std::mem::take(&mut self.states[node.index()].seen),
-            Set::EMPTY,
-        );
-        self.sets.assign(&mut self.states[node.index()].seen, set);
-        self.sets.assign(&mut held_set, set);
-
-        // reached_by(to, s) :- reached_by(from, s), alias(to, from).
-        self.for_each_alias(node, |this, head| this.flow(head, seen, set, &new));
-        self.connect(node, &new);
-
-        self.sets.assign(&mut held_seen, Set::EMPTY);
-        self.sets.assign(&mut held_set, Set::EMPTY);
+        self.store.difference(set, old, &mut new);
+        self.spread(node, old, set, &new);
+        self.store.assign(&mut old, Set::EMPTY);
         self.new_members = new;
+    }
+
+    /// Applies the rules to the `new` members that have made the set of `node` from `old` into `set`.
+    #[inline(always)]
+    fn spread(&mut self, node: Node, old: Set, set: Set, new: &[Node]) {
+        // reached_by(to, s) :- reached_by(from, s), alias(to, from).
+        let (arcs, derived) = (self.inputs.own.arcs.row(node), self.derived.row(node));
+        for arc in arcs.iter().take_while(|arc| arc.effect() == Effect::Alias) {
+            self.flow(arc.node(), old, set, new);
+        }
+        for index in 0..derived.len() {
+            self.flow(self.derived.value(derived, index), old, set, new);
+        }
+        if self.inputs.own.has_ports(node) {
+            self.connect(node, new);
+        }
     }
 
     /// Connects the fields and cofields of `node` with those of its new members.
@@ -199,6 +218,7 @@ impl<'a> Direction<'a> {
     /// Sources need `to = base.field` only while `to` is not any_source; then neither is `base`, so sources find that
     /// alias themselves. They need an argument's alias only while the parameter is not any_source; then its function is
     /// not any_usage, so usages find it. A local field has no such guarantee, and goes to both.
+    #[inline(never)]
     fn connect(&mut self, node: Node, members: &[Node]) {
         let Inputs {
             own,
@@ -206,150 +226,118 @@ impl<'a> Direction<'a> {
             locals,
             ..
         } = self.inputs;
-
-        // alias(to, from) :- reached_by(u, s), accessor(to, f, u), constructor(s, f, from).
-        let fields = own.fields.row(node);
-        if !fields.is_empty() {
-            self.work += members.len();
-            for &member in members {
-                join(fields, opposite.fields.row(member), |ours, theirs| {
-                    let edge = Edge {
-                        tail: theirs.node,
-                        head: ours.node,
-                    };
+        let ports = own.ports.row(node);
+        self.work += 2 * members.len();
+        for &member in members {
+            join(ports, opposite.ports.row(member), |ours, theirs| {
+                let edge = Edge::new(theirs.node(), ours.node());
+                if ours.is_cofield() {
+                    // alias(to, from) :- reached_by(u, s), argument(from, c, u), parameter(s, c, to).
+                    self.outbox.aliases.push(edge);
+                } else if locals.contains(ours) {
+                    self.alias_for_both(edge);
+                } else {
+                    // alias(to, from) :- reached_by(u, s), accessor(to, f, u), constructor(s, f, from).
                     self.alias(edge);
-                    if locals.contains(ours) {
-                        self.outbox.push(Message::Alias(edge.reversed()));
-                    }
-                });
-            }
+                }
+            });
         }
-        // alias(to, from) :- reached_by(u, s), argument(from, c, u), parameter(s, c, to).
-        let cofields = own.cofields.row(node);
-        if !cofields.is_empty() {
-            self.work += members.len();
-            for &member in members {
-                join(cofields, opposite.cofields.row(member), |ours, theirs| {
-                    self.outbox.push(Message::Alias(Edge {
-                        tail: theirs.node,
-                        head: ours.node,
-                    }));
-                });
-            }
-        }
+    }
+
+    #[inline]
+    fn alias_for_both(&mut self, edge: Edge) {
+        self.alias(edge);
+        self.outbox.aliases.push(edge.reversed());
     }
 
     /// Adds an alias, and sends along it what its tail has already sent along the others.
     #[inline]
-    fn alias(&mut self, edge: Edge) {
-        self.work += 1;
-        let State { seen, mark, .. } = self.states[edge.tail.index()];
-        self.mark(edge.head, mark);
-        if self.states[edge.head.index()].mark == Mark::Any {
+    fn alias(&mut self, Edge { tail, head }: Edge) {
+        self.work += 2;
+        self.mark(head, self.marks[tail.index()]);
+        if self.marks[head.index()] == Mark::Any {
             return;
         }
-        self.link(edge);
-        if seen != Set::EMPTY {
+        self.derived.push(tail, head);
+        let seen = self.seen[tail.index()];
+        if let Some(member) = seen.single() {
+            self.flow(head, Set::EMPTY, seen, &[member]);
+        } else if seen != Set::EMPTY {
             let mut members = std::mem::take(&mut self.scratch);
-            self.sets.difference(seen, Set::EMPTY, &mut members);
-            self.flow(edge.head, Set::EMPTY, seen, &members);
+            self.store.difference(seen, Set::EMPTY, &mut members);
+            self.flow(head, Set::EMPTY, seen, &members);
             self.scratch = members;
         }
     }
 
     /// Adds `set`, which is `old` and `new` together, to a node that has `old` already.
-    #[inline]
+    #[inline(always)]
     fn flow(&mut self, node: Node, old: Set, set: Set, new: &[Node]) {
-        let state = &mut self.states[node.index()];
-        if state.mark == Mark::Any || state.set == set {
+        self.work += 1;
+        if self.marks[node.index()] == Mark::Any {
             return;
         }
-        let Inputs { locals, limit, .. } = self.inputs;
+        let held = &mut self.sets[node.index()];
+        if *held == Set::EMPTY && set.single().is_some() {
+            *held = set;
+            self.grown.insert(node);
+        } else if *held != set {
+            self.unite(node, old, set, new);
+        }
+    }
+
+    fn unite(&mut self, node: Node, old: Set, set: Set, new: &[Node]) {
+        self.work += 4;
+        let (held, Inputs { locals, limit, .. }) = (&mut self.sets[node.index()], self.inputs);
         // A stand-in passes its excess on, so that the limit is met at a node of the graph.
-        let stand_in = locals.is_stand_in(node);
-        if stand_in && self.sets.len(state.set) > limit {
+        let is_stand_in = locals.is_stand_in(node);
+        if is_stand_in && self.store.len(*held) > limit {
             return;
         }
-        let queued = state.set != state.seen;
-        if state.set == old {
-            self.sets.assign(&mut state.set, set);
-        } else if !self.sets.include(&mut state.set, set, new) {
+        if *held == old {
+            self.store.assign(held, set);
+        } else if !self.store.include(held, set, new) {
             return;
         }
-        // any_source(x) :- x has more sources than the set limit.
-        if self.sets.len(state.set) > limit && !stand_in {
-            self.over_limit.push(node);
-            return self.mark(node, Mark::Any);
-        }
-        if !queued {
-            self.grown.push_back(node);
+        match self.store.len(*held) {
+            // any_source(x) :- x has more sources than the set limit.
+            size if size > limit && !is_stand_in => {
+                self.over_limit += 1;
+                self.mark(node, Mark::Any);
+            }
+            ..=SMALL => self.grown.insert(node),
+            _ => self.grown_large.insert(node),
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn mark(&mut self, node: Node, mark: Mark) {
-        let state = &mut self.states[node.index()];
-        if state.mark < mark {
-            if state.mark == state.seen_mark {
-                self.marked.push(node);
-            }
-            state.mark = mark;
-            if mark == Mark::Any && self.inputs.abandoned == AbandonedSets::Drop {
-                self.sets.assign(&mut state.set, Set::EMPTY);
-                self.sets.assign(&mut state.seen, Set::EMPTY);
-            }
+        let known = &mut self.marks[node.index()];
+        if *known < mark {
+            *known = mark;
+            self.marked.insert(node);
         }
     }
 
+    /// Marks a node in the other direction.
     #[inline]
-    fn link(&mut self, edge: Edge) {
-        let previous = std::mem::replace(
-            &mut self.states[edge.tail.index()].last_link,
-            self.links.len() as u32,
-        );
-        self.links.push(Link {
-            head: edge.head,
-            previous,
-        });
-    }
-
-    #[inline]
-    fn for_each_alias(&mut self, node: Node, mut visit: impl FnMut(&mut Self, Node)) {
-        let mut next = self.states[node.index()].last_link;
-        while next != 0 {
-            let link = self.links[next as usize];
-            self.work += 1;
-            visit(self, link.head);
-            next = link.previous;
+    fn tell(&mut self, node: Node, mark: Mark) {
+        let told = &mut self.told[node.index()];
+        if *told < mark {
+            *told = mark;
+            self.outbox.marks.push((node, mark));
         }
     }
 
     /// The facts about the first `node_count` nodes, which are the graph's own.
-    pub(super) fn finish(&self, node_count: usize) -> Side {
-        let states = &self.states[..node_count];
-        let mut members = Vec::new();
-        let mut spans = vec![Span::default(); self.sets.list_count()];
-        let mut copy = |set| {
-            let start = members.len() as u32;
-            self.sets
-                .with_members(set, |set| members.extend_from_slice(set));
-            Span {
-                start,
-                len: members.len() as u32 - start,
-            }
-        };
-        let sets = states.iter().map(|state| match state.set.list() {
-            Some(list) if spans[list].len > 0 => spans[list],
-            Some(list) => {
-                spans[list] = copy(state.set);
-                spans[list]
-            }
-            None => copy(state.set),
-        });
-        let sets = sets.collect();
+    pub(super) fn finish(mut self, node_count: usize) -> Side {
+        self.marks.truncate(node_count);
+        self.sets.truncate(node_count);
+        let (lists, members) = self.store.flatten();
         Side {
-            marks: states.iter().map(|state| state.mark).collect(),
-            sets,
+            marks: self.marks,
+            sets: self.sets,
+            lists,
             members,
         }
     }

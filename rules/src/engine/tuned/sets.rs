@@ -1,30 +1,7 @@
 //! Sets of nodes, shared between their holders and copied on write.
 
 use crate::Node;
-
-/// A set in a [`Sets`]. Copying the handle does not count as holding the set: see [`Sets::assign`].
-///
-/// Most sets have at most one member and need no storage. Zero is the empty set, `2n + 1` is `{n}`, and `2i` is list `i`.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) struct Set(u32);
-
-impl Set {
-    pub(super) const EMPTY: Self = Self(0);
-
-    pub(super) fn only(node: Node) -> Self {
-        Self(node.0 << 1 | 1)
-    }
-
-    #[inline]
-    pub(super) fn single(self) -> Option<Node> {
-        (self.0 & 1 == 1).then_some(Node(self.0 >> 1))
-    }
-
-    #[inline]
-    pub(super) fn list(self) -> Option<usize> {
-        (self.0 & 1 == 0 && self != Self::EMPTY).then_some((self.0 >> 1) as usize)
-    }
-}
+use crate::solution::{Set, Span};
 
 #[derive(Default)]
 struct List {
@@ -32,7 +9,8 @@ struct List {
     holders: u32,
 }
 
-/// The storage of the sets that have several members.
+/// The storage of the sets that have several members. Copying a [`Set`] does not count as holding it: see
+/// [`Sets::assign`].
 pub(super) struct Sets {
     lists: Vec<List>,
     unused: Vec<Set>,
@@ -48,8 +26,16 @@ impl Sets {
         }
     }
 
-    pub(super) fn list_count(&self) -> usize {
-        self.lists.len()
+    /// The lists that are held, end to end, and where each is.
+    pub(super) fn flatten(self) -> (Vec<Span>, Vec<Node>) {
+        let mut members = Vec::new();
+        let spans = self.lists.into_iter().map(|list| {
+            Span::append(
+                &mut members,
+                list.members.into_iter().filter(|_| list.holders > 0),
+            )
+        });
+        (spans.collect(), members)
     }
 
     /// Calls `f` with the sorted members.
@@ -57,7 +43,7 @@ impl Sets {
     pub(super) fn with_members<R>(&self, set: Set, f: impl FnOnce(&[Node]) -> R) -> R {
         match set.single() {
             Some(node) => f(&[node]),
-            None => f(&self.lists[(set.0 >> 1) as usize].members),
+            None => f(&self.lists[set.list().unwrap_or(0)].members),
         }
     }
 
@@ -92,6 +78,18 @@ impl Sets {
     /// Adds `whole` to the set in `slot`, which has all its members except perhaps those in `new`.
     /// Returns whether it grew.
     pub(super) fn include(&mut self, slot: &mut Set, whole: Set, new: &[Node]) -> bool {
+        if let [member] = *new {
+            let Err(place) = self.with_members(*slot, |held| held.binary_search(&member)) else {
+                return false;
+            };
+            if self.len(*slot) + 1 == self.len(whole) {
+                self.assign(slot, whole);
+            } else {
+                let list = self.own(slot);
+                self.lists[list].members.insert(place, member);
+            }
+            return true;
+        }
         let mut missing = std::mem::take(&mut self.missing);
         self.with_members(*slot, |held| difference(new, held, &mut missing));
         let grew = !missing.is_empty();
@@ -112,9 +110,9 @@ impl Sets {
         }
         let copy = self.unused.pop().unwrap_or_else(|| {
             self.lists.push(List::default());
-            Set((self.lists.len() as u32 - 1) << 1)
+            Set::of_list(self.lists.len() - 1)
         });
-        let list = (copy.0 >> 1) as usize;
+        let list = copy.list().expect("only lists are made and reused");
         let mut members = std::mem::take(&mut self.lists[list].members);
         members.clear();
         self.with_members(*slot, |held| members.extend_from_slice(held));
@@ -127,6 +125,9 @@ impl Sets {
 #[inline]
 fn difference(set: &[Node], mut removed: &[Node], out: &mut Vec<Node>) {
     out.clear();
+    if removed.is_empty() {
+        return out.extend_from_slice(set);
+    }
     let search = removed.len() > 8 * set.len();
     for &node in set {
         let smaller = if search {
