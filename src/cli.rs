@@ -1,6 +1,7 @@
 //! The command line: what every command shares.
 
 mod analyze;
+mod assume;
 mod build;
 mod diff;
 mod examine;
@@ -11,6 +12,7 @@ mod output;
 mod query;
 mod retained;
 mod run;
+mod separate;
 mod solve;
 mod stages;
 mod why;
@@ -75,6 +77,14 @@ enum Command {
     Solve(solve::Solve),
     /// Run SQL on a program's facts
     Query(query::Query),
+    /// Save the flow graph of a unit, or of each unit of a library
+    Graph(separate::Graph),
+    /// Solve saved graphs as one program
+    Link(separate::Link),
+    /// Remove from a unit what a saved solution says is dead
+    Rebuild(separate::Rebuild),
+    /// Settle the offsets of the closure slots that a unit shares
+    Slots(separate::Slots),
     /// Print a shell's completion script
     #[command(after_help = "\
 Examples:
@@ -94,8 +104,22 @@ enum EngineName {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Solving")]
 struct Solving {
+    #[command(flatten)]
+    solver: Solver,
+    #[command(flatten)]
+    assuming: assume::Assuming,
+}
+
+impl Solving {
+    fn options(&self) -> SolveOptions {
+        self.solver.options()
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Solving")]
+struct Solver {
     /// The Datalog engine; all give the same answer
     #[arg(long, value_enum, default_value = "tuned")]
     engine: EngineName,
@@ -104,7 +128,7 @@ struct Solving {
     set_limit: usize,
 }
 
-impl Solving {
+impl Solver {
     fn options(&self) -> SolveOptions {
         let engine = match self.engine {
             EngineName::Tuned => Engine::Tuned,
@@ -155,6 +179,10 @@ fn execute(
         Command::Retained(command) => command.execute(stages)?,
         Command::Diff(command) => command.execute(stages)?,
         Command::Query(command) => command.execute(stages)?,
+        Command::Graph(command) => command.execute(stages)?,
+        Command::Link(command) => command.execute(stages)?,
+        Command::Rebuild(command) => command.execute(stages)?,
+        Command::Slots(command) => command.execute()?,
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "windrow", &mut script);

@@ -3,6 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
+use windrow_bytecode::Version;
+
 /// Why a file gave no program.
 #[derive(Debug, thiserror::Error)]
 #[error("{}: {cause}", path.display())]
@@ -26,4 +28,16 @@ pub enum Cause {
     /// It is not valid bytecode.
     #[error(transparent)]
     Bytecode(#[from] windrow_bytecode::Error),
+    /// It is a folder with nothing to read.
+    #[error("there is no .cmo, .cma or .wir file in this folder")]
+    NoUnits,
+    /// It is an executable among other inputs.
+    #[error("this is a linked executable, which cannot be linked with other inputs")]
+    AlreadyLinked,
+    /// The first version compiled it, and the second an earlier input.
+    #[error("this was compiled by OCaml {0}, but an earlier input by OCaml {1}")]
+    MixedVersions(Version, Version),
+    /// It does not link with the other inputs.
+    #[error(transparent)]
+    Link(#[from] windrow_rewrite::LinkError),
 }

@@ -9,7 +9,9 @@ mod pipeline;
 pub mod toolchain;
 
 pub use error::{Cause, Error};
-pub use input::{Input, load};
+pub use input::{
+    Batch, Candidate, Input, Member, load, load_batch, load_linked, load_members, select,
+};
 pub use pipeline::{Observer, Pass, Stage, analyze, optimise};
 pub use {
     windrow_analysis as analysis, windrow_bytecode as bytecode, windrow_codegen as codegen,

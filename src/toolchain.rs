@@ -47,7 +47,7 @@ impl Toolchain {
     /// Asks `ocamlopt`, a path or a name on `PATH`, where its runtime is, and checks that it is of
     /// the version that made `input`.
     pub fn find(ocamlopt: &Path, input: &Input) -> Result<Self, Error> {
-        let wanted = executable(input).map(|executable| executable.version);
+        let wanted = input.version();
         if let Some(version) = wanted.filter(|&version| version > NEWEST_RUNTIME) {
             return Err(Error::AnalysisOnly(version));
         }

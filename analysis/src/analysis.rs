@@ -15,7 +15,7 @@ pub struct Analysis {
 }
 
 /// How many of something there are, and how many of them matter at run time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
 pub struct Tally {
     /// All of them.
     pub total: usize,

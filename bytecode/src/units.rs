@@ -1,8 +1,8 @@
 //! Reads `.cmo` and `.cma` files: code with relocations, and a descriptor for each unit.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
-use windrow_ir::{Name, Program, StaticData};
+use windrow_ir::{Name, Program, Static, StaticData};
 
 use crate::constants::{Global, predefined_exception};
 use crate::cursor::Cursor;
@@ -88,6 +88,8 @@ struct Relocated<'a> {
     globals: Vec<Global>,
     primitives: Vec<&'a [u8]>,
     is_always_linked: bool,
+    /// Units to link with it, for their C functions or as aliases, though its code may not name them.
+    required: Vec<Name>,
     events: Option<Cursor<'a>>,
 }
 
@@ -132,6 +134,15 @@ impl<'a> File<'a> {
         for symbol in program.symbols.values_mut() {
             symbol.exported = symbol.data == StaticData::Global && symbol.name == unit.name;
         }
+        let named: HashSet<_> = program.symbols.values().map(|it| it.name.clone()).collect();
+        for name in unit
+            .required
+            .into_iter()
+            .filter(|name| !name.is_empty() && !named.contains(name))
+        {
+            let import = Static::anonymous(None, StaticData::ImportedGlobal);
+            program.symbols.push(Static { name, ..import });
+        }
         Ok(CompiledUnit {
             name: unit.name,
             program,
@@ -143,7 +154,17 @@ impl<'a> File<'a> {
 
     fn relocate(&self, unit: Value) -> Result<Relocated<'a>, Damage> {
         let heap = self.heap;
-        let [name, offset, size, relocations, _, _, _, forced, events] = heap.fields(unit)?;
+        let [
+            name,
+            offset,
+            size,
+            relocations,
+            _,
+            required,
+            _,
+            forced,
+            events,
+        ] = heap.fields(unit)?;
         let (offset, events) = (offset.as_size()? as usize, events.as_size()? as usize);
         let code = at(self.bytes, offset, Part::Code)?.bytes(size.as_size()? as usize)?;
         let mut unit = Relocated {
@@ -152,11 +173,19 @@ impl<'a> File<'a> {
             offset,
             globals: Vec::new(),
             primitives: Vec::new(),
+            required: Vec::new(),
             is_always_linked: forced != Value::int(0),
             events: (events != 0)
                 .then(|| at(self.bytes, events, Part::Debug))
                 .transpose()?,
         };
+        for other in heap.list(required)? {
+            let name = match self.version < Version::new(5, 2) {
+                true => heap.fields::<1>(other)?[0],
+                false => other,
+            };
+            unit.required.push(heap.string(name)?.into());
+        }
         let (mut units, mut primitives) = (HashMap::new(), HashMap::new());
         for relocation in heap.list(relocations)? {
             let [target, position] = heap.fields(relocation)?;

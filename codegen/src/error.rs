@@ -27,6 +27,9 @@ pub enum Error {
     /// This slot's fixed offset does not suit what the program keeps there.
     #[error("the fixed offset of slot {0} leaves no room for what it holds")]
     SlotMisplaced(String),
+    /// No unit gave this imported slot an offset.
+    #[error("the slot {0} is imported, but no unit that is laid out exports it")]
+    UnsettledImport(Name),
     /// The object file could not be laid out.
     #[error("cannot write the object file: {0}")]
     Object(#[from] object::write::Error),

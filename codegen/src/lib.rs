@@ -9,6 +9,7 @@ mod plan;
 mod regalloc;
 mod runtime;
 mod select;
+mod shared_slots;
 mod slots;
 mod stubs;
 mod target;
@@ -25,6 +26,7 @@ pub use error::Error;
 use image::Image;
 use plan::Plan;
 pub use runtime::{Runtime, RuntimeFacts};
+pub use shared_slots::settle_offsets;
 pub use slots::{SetLayout, SlotConstraints, SlotOffsets};
 use target::{Named, Target};
 

@@ -147,6 +147,13 @@ impl SetCounts {
                 counts.codes[code] += 1;
             }
         }
+        // Other units may build these too.
+        for slot in program.shared_slots() {
+            match slot {
+                windrow_ir::SlotId::Function(slot) => counts.function_slots[slot] += 1,
+                windrow_ir::SlotId::Value(slot) => counts.value_slots[slot] += 1,
+            }
+        }
         counts
     }
 

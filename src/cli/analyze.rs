@@ -7,7 +7,7 @@ use clap::{ArgGroup, Args};
 use serde::Serialize;
 use windrow::bytecode::Detail;
 
-use super::examine::{Filters, examine};
+use super::examine::{Filters, examine_all};
 use super::{Failure, Solving, Stages, output};
 use crate::report::Subject;
 use crate::report::accepted::{self, Accepted};
@@ -26,8 +26,9 @@ Examples:
   windrow analyze app.bc --no-stdlib --accepted dead.txt --update    accept today's findings
   windrow analyze app.bc --no-stdlib --accepted dead.txt             in CI: fail on new ones")]
 pub(super) struct Analyze {
-    /// A bytecode executable or a .wir file
-    input: PathBuf,
+    /// A bytecode executable; or .cmo, .cma and .wir files and folders of them, each unit on its own
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
     /// List dead functions, unread fields, and unused parameters and closure slots
     #[arg(long)]
     list: bool,
@@ -89,7 +90,7 @@ impl Analyze {
 
     pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
         for path in self.html.iter().chain(&self.accepted) {
-            output::keep_input(&self.input, path)?;
+            output::keep_inputs(&self.inputs, path)?;
         }
         let file = match &self.accepted {
             Some(path) => self.read_accepted(path)?,
@@ -103,7 +104,7 @@ impl Analyze {
         } else {
             Detail::Bare
         };
-        examine(&self.input, detail, &self.solving, stages, |subject| {
+        examine_all(&self.inputs, detail, &self.solving, stages, |subject| {
             let report = self.report(subject, &accepted)?;
             let new = report.findings.as_deref().unwrap_or_default();
             let printed = output::report(self.json, &report, |report| self.text(report));
@@ -137,7 +138,10 @@ impl Analyze {
     fn report<'a>(&self, subject: &'a Subject, accepted: &Accepted) -> Result<Report<'a>, Failure> {
         let selection = self.filters.select(subject)?;
         if let Some(path) = &self.html {
-            let title = self.input.file_name().unwrap_or_default().to_string_lossy();
+            let title = self.inputs[0]
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy();
             output::write(Some(path), subject.html(&title, &selection).as_bytes())?;
         }
         let (decision_counts, findings) = rayon::join(

@@ -13,8 +13,9 @@ use super::{Failure, Stages, output};
 
 #[derive(Args)]
 pub(super) struct Build {
-    /// A bytecode executable or a .wir file
-    input: PathBuf,
+    /// A bytecode executable; or .wir, .cmo and .cma files, in the order of linking
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
     /// The executable, or the file for --emit
     #[arg(
         short,
@@ -75,7 +76,7 @@ impl Build {
         let destination = self.output.as_deref();
         destination
             .iter()
-            .try_for_each(|path| output::keep_input(&self.input, path))?;
+            .try_for_each(|path| output::keep_inputs(&self.inputs, path))?;
         stages.stage(Stage::Read);
         let is_for_reading = matches!(
             self.emit,
@@ -88,7 +89,7 @@ impl Build {
         } else {
             Detail::Names
         };
-        let mut input = windrow::load(&self.input, detail)?;
+        let mut input = windrow::load_linked(&self.inputs, self.passes.detail(detail))?;
         if self.emit == Some(Emit::Ir) {
             self.passes.run(input.program_mut(), stages)?;
             stages.stage(Stage::Emit);
@@ -123,7 +124,7 @@ impl Build {
     }
 
     fn warn(&self, toolchain: &Toolchain, input: &Input) {
-        let file = self.input.display();
+        let file = self.last_input().display();
         for warning in toolchain.warnings(input.program()) {
             eprintln!("warning: {file}: {warning}");
         }
@@ -136,9 +137,13 @@ impl Build {
         }
     }
 
+    fn last_input(&self) -> &PathBuf {
+        self.inputs.last().expect("an input is required")
+    }
+
     fn link_options(&self) -> LinkOptions {
         let mut options = LinkOptions::default();
-        options.origin = Some(self.input.clone());
+        options.origin = Some(self.last_input().clone());
         options.folders.clone_from(&self.linking.include);
         options.c_libraries.clone_from(&self.linking.cclib);
         options.variant = self.linking.runtime_variant;

@@ -1,6 +1,6 @@
 //! What the commands that report on a program share.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use windrow::bytecode::Detail;
@@ -18,22 +18,47 @@ pub(super) fn examine<T>(
     stages: &mut Stages,
     report: impl FnOnce(&Subject) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
+    examine_all(&[path.into()], detail, solving, stages, report)
+}
+
+/// Likewise for many files and folders, each unit on its own. A bad file fails the command only
+/// after the rest are reported on.
+pub(super) fn examine_all<T>(
+    paths: &[PathBuf],
+    detail: Detail,
+    solving: &Solving,
+    stages: &mut Stages,
+    report: impl FnOnce(&Subject) -> Result<T, Failure>,
+) -> Result<T, Failure> {
     stages.stage(Stage::Read);
-    let input = windrow::load(path, detail)?;
-    let analysis = windrow::analyze(input.program(), solving.options(), stages);
+    let mut batch = windrow::load_batch(paths, solving.assuming.detail(detail));
+    if (batch.files, batch.errors.len()) == (0, 1) {
+        return Err(batch.errors.remove(0).into());
+    }
+    let failure = Failure::BadInputs(batch.errors.len());
+    batch.errors.iter().for_each(output::error);
+    if batch.files == 0 {
+        return Err(failure);
+    }
+    solving.assuming.apply(&mut batch.program)?;
+    let analysis = windrow::analyze(&batch.program, solving.options(), stages);
     stages.stage(Stage::Report);
-    let subject = Subject::new(input.program(), &analysis, solving.options());
+    let subject = Subject::new(&batch.program, &analysis, solving.options());
     if detail == Detail::Source {
-        note_missing_source(path, &subject.units_without_source());
+        note_missing_source(paths, &subject.units_without_source());
     }
     let result = report(&subject);
     // The process is about to end, which frees all this far faster.
     std::mem::forget(subject);
-    std::mem::forget((analysis, input));
-    result
+    std::mem::forget((analysis, batch.program));
+    if batch.errors.is_empty() {
+        result
+    } else {
+        result.and(Err(failure))
+    }
 }
 
-fn note_missing_source(path: &Path, units: &[&str]) {
+fn note_missing_source(paths: &[PathBuf], units: &[&str]) {
     let which = match units {
         [] => return,
         [_] | [_, _] | [_, _, _] => units.join(", "),
@@ -41,7 +66,10 @@ fn note_missing_source(path: &Path, units: &[&str]) {
     };
     output::note(&format!(
         "{} has no names or positions for {which}; compile and link with -g to get them",
-        path.display()
+        match paths {
+            [path] => path.display().to_string(),
+            _ => "the input".into(),
+        }
     ));
 }
 

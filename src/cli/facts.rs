@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use windrow::bytecode::Detail;
 
-use super::examine::examine;
+use super::examine::examine_all;
 use super::{Failure, Solving, Stages, output};
 use crate::report::lookup::Target;
 
@@ -16,8 +16,9 @@ Examples:
   windrow facts app.bc -o app.sqlite    a database for `windrow query` or sqlite3
   windrow facts app.bc --dot Parser.expr:env | dot -Tsvg > env.svg")]
 pub(super) struct Facts {
-    /// A bytecode executable or a .wir file
-    input: PathBuf,
+    /// A bytecode executable; or .cmo, .cma and .wir files and folders of them, each unit on its own
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<PathBuf>,
     /// A folder for fact files, a .sqlite or .db file, or the file for --dot
     #[arg(short, long, value_name = "PATH", required_unless_present = "dot")]
     output: Option<PathBuf>,
@@ -43,9 +44,9 @@ impl Facts {
     pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
         let path = self.output.as_deref();
         path.into_iter()
-            .try_for_each(|path| output::keep_input(&self.input, path))?;
-        examine(
-            &self.input,
+            .try_for_each(|path| output::keep_inputs(&self.inputs, path))?;
+        examine_all(
+            &self.inputs,
             Detail::Source,
             &self.solving,
             stages,

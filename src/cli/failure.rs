@@ -3,7 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use windrow::ir::VerifyErrors;
+use windrow::analysis::{JoinError, PrimitiveMismatch};
+use windrow::ir::{Name, VerifyErrors};
 use windrow::{Pass, rules};
 
 use crate::report::accepted::BadLine;
@@ -21,6 +22,22 @@ pub(super) enum Failure {
     Codegen(#[from] windrow::codegen::Error),
     #[error(transparent)]
     Toolchain(#[from] windrow::toolchain::Error),
+    #[error(transparent)]
+    Saved(#[from] rules::saved::Error),
+    #[error(transparent)]
+    Join(#[from] JoinError),
+    #[error("{}: {}; save its graph and link again", .0.display(), .1)]
+    Stale(PathBuf, JoinError),
+    #[error("{}: {}", .0.display(), .1)]
+    Layout(PathBuf, windrow::codegen::Error),
+    #[error(transparent)]
+    Primitive(#[from] PrimitiveMismatch),
+    #[error(
+        "the root {0} names no unit, symbol or function; functions have names only if compiled with -g"
+    )]
+    UnknownRoot(Name),
+    #[error("{} could not be read", count(*.0, "input"))]
+    BadInputs(usize),
     #[error("cannot start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("cannot write to standard output: {0}")]

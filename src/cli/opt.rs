@@ -11,7 +11,7 @@ use super::{Failure, Solving, Stages, output};
 
 #[derive(Args)]
 pub(super) struct Opt {
-    /// A bytecode executable or a .wir file
+    /// A bytecode executable, or a .cmo, .cma or .wir file
     input: PathBuf,
     /// Write here, not to standard output
     #[arg(short, long, value_name = "FILE.wir")]
@@ -56,7 +56,12 @@ pub(super) struct Passes {
 }
 
 impl Passes {
+    pub(super) fn detail(&self, wanted: Detail) -> Detail {
+        self.solving.assuming.detail(wanted)
+    }
+
     pub(super) fn run(&self, program: &mut Program, stages: &mut Stages) -> Result<(), Failure> {
+        self.solving.assuming.apply(program)?;
         let is_skipped =
             |pass: &Pass| self.skip.contains(pass) || self.no_reaper && pass.is_reaper();
         for &pass in Pass::ALL.iter().filter(|pass| !is_skipped(pass)) {

@@ -109,3 +109,16 @@ pub(super) fn note(text: &str) {
     clear_progress();
     let _ = writeln!(io::stderr(), "note: {text}");
 }
+
+/// Reports a fault that does not end the command.
+pub(super) fn error(cause: &impl std::fmt::Display) {
+    clear_progress();
+    let _ = writeln!(io::stderr(), "error: {cause}");
+}
+
+/// [`keep_input`], for each of `inputs`.
+pub(super) fn keep_inputs(inputs: &[std::path::PathBuf], output: &Path) -> Result<(), Failure> {
+    inputs
+        .iter()
+        .try_for_each(|input| keep_input(input, output))
+}

@@ -14,7 +14,7 @@ Examples:
   windrow retained app.bc                  the libraries, units and functions that retain the most
   windrow retained app.bc Stdlib.Printf    exactly what would go with this one")]
 pub(super) struct Retained {
-    /// A bytecode executable or a .wir file
+    /// A bytecode executable, a .cmo, .cma or .wir file, or a folder of those
     input: PathBuf,
     /// A function, a unit or a library [default: rank them all]
     #[arg(conflicts_with_all = ["units", "no_stdlib"])]

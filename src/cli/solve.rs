@@ -6,7 +6,7 @@ use clap::Args;
 use windrow::rules::{self, fact_files};
 use windrow::{Observer, Stage};
 
-use super::{Failure, Solving, Stages};
+use super::{Failure, Solver, Stages};
 
 #[derive(Args)]
 pub(super) struct Solve {
@@ -17,7 +17,7 @@ pub(super) struct Solve {
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
-    solving: Solving,
+    solving: Solver,
 }
 
 impl Solve {

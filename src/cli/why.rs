@@ -17,7 +17,7 @@ Examples:
   windrow why app.bc Stdlib.Format     a unit or a library
   windrow why app.bc --escapes         the escapes that keep the most code alive")]
 pub(super) struct Why {
-    /// A bytecode executable or a .wir file
+    /// A bytecode executable, a .cmo, .cma or .wir file, or a folder of those
     input: PathBuf,
     /// A function, a value, FILE:LINE, a unit, a library, or any name that a report gave
     #[arg(required_unless_present = "escapes")]

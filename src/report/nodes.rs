@@ -156,7 +156,9 @@ fn base(meaning: Meaning) -> Option<Node> {
     use Meaning::*;
     match meaning {
         Cell(base, _) | Member(base, _) | Shared(base, _) => Some(base),
-        Stored(base) | Array(base) | Moved(base) | Witness(base) | Widget(base) => Some(base),
+        NewTag(base) | Stored(base) | Array(base) | Moved(base) | Witness(base) | Widget(base) => {
+            Some(base)
+        }
         _ => None,
     }
 }
@@ -309,6 +311,7 @@ impl Subject<'_> {
             Meaning::Member(_, index) => format!(".%closure{}", index + 1),
             Meaning::Shared(_, Access::Position(position)) => format!("[{position}]"),
             Meaning::Shared(_, access) => format!("[{}]", self.field_name(access.field())),
+            Meaning::NewTag(_) => ".%tag".into(),
             Meaning::Stored(_) => ".%stored".into(),
             Meaning::Array(_) => ".%array".into(),
             Meaning::Moved(_) => ".%elements".into(),
@@ -426,6 +429,7 @@ impl Subject<'_> {
         };
         match Access::of(field) {
             Access::Position(position) => format!("field{position}"),
+            Access::Variant { tag, position } => format!("field{position}:tag{tag}"),
             Access::Value(id) => slot("slot", &self.program.value_slots[id].name, id.index()),
             Access::Function(id) => slot("sibling", &self.program.function_slots[id], id.index()),
             Access::Result(index) => format!("result{}", index + 1),
@@ -438,6 +442,7 @@ impl Subject<'_> {
 pub(super) fn cofield_name(cofield: Cofield) -> String {
     match Input::of(cofield) {
         Input::Position(position) => format!("set_field{position}"),
+        Input::Tag => "set_tag".into(),
         Input::Element => "set_element".into(),
         Input::Argument(index) => format!("argument{}", index + 1),
     }

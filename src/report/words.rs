@@ -82,7 +82,10 @@ impl Subject<'_> {
             Meaning::Array(site) => format!("the array made by {}", of(site)),
             Meaning::Moved(site) => format!("an element copied by {}", of(site)),
             Meaning::Witness(closure) => format!("an application of {}", of(closure)),
-            Meaning::Shared(base, Access::Position(position)) => {
+            Meaning::NewTag(block) | Meaning::Shared(block, Access::Retagged) => {
+                format!("the tag of {}", of(block))
+            }
+            Meaning::Shared(base, access) if let Some(position) = access.position() => {
                 format!("field {position} of {}", of(base))
             }
             Meaning::Widget(callee) => format!("a value in a call of {}", of(callee)),

@@ -13,6 +13,7 @@ mod stubs;
 #[path = "../support/mod.rs"]
 mod support;
 mod testsuite;
+mod units;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -26,6 +27,7 @@ fn main() -> ExitCode {
         reading::trials,
         damaged::trials,
         stubs::trials,
+        units::trials,
         debugging::trials,
         generated::trials,
     ] {

@@ -253,7 +253,7 @@ impl Subject<'_> {
     fn reading(&self, reader: Node, access: Access, base: Node) -> Option<Line> {
         let verb = match (access, self.meaning(reader)) {
             (_, Meaning::Foreign(..)) => return self.need(reader, base),
-            (Access::Position(position), _) => format!("reads field {position} of"),
+            _ if let Some(position) = access.position() => format!("reads field {position} of"),
             (Access::Element, _) => "reads an element of".into(),
             (Access::Tag, _) => "tests".into(),
             (Access::Whole | Access::Identity, _) => "inspects".into(),

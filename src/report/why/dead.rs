@@ -145,7 +145,7 @@ impl Subject<'_> {
         let bases = self.analysis.solution().usages(block).unwrap_or_default();
         let accessors = self.analysis.flow().graph().facts().accessor.iter();
         let reads = accessors.filter(|&&(_, field, base)| {
-            [Access::Position(position), Access::Element].contains(&Access::of(field))
+            (Access::of(field).position() == Some(position) || field == Access::Element.field())
                 && bases.binary_search(&base).is_ok()
         });
         let lines = reads.filter_map(|&(to, ..)| {
