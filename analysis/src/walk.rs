@@ -59,7 +59,11 @@ impl Accumulator {
             return fields.for_each(|field| self.graph.opaque_use(block, field));
         }
         let definition = Definition::Block {
-            cells: self.next_node(),
+            cells: if fields.len() == 0 {
+                block
+            } else {
+                self.next_node()
+            },
             size: fields.len() as u32,
         };
         self.define(block, definition);
@@ -375,7 +379,12 @@ impl<'a> Walk<'a> {
 
     fn closures(&mut self, first: Node, set: SetId, captured: &'a [Simple]) {
         let set = &self.body.sets[set];
-        let parts = self.out.next_node();
+        let is_alone = set.functions.len() + captured.len() == 1;
+        let parts = if is_alone {
+            first
+        } else {
+            self.out.next_node()
+        };
         let mut members = vec![first];
         members.extend(
             (1..set.functions.len()).map(|i| self.out.extra(Extra::Member(first, i as u32))),

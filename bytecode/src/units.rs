@@ -184,7 +184,10 @@ impl<'a> File<'a> {
                 true => heap.fields::<1>(other)?[0],
                 false => other,
             };
-            unit.required.push(heap.string(name)?.into());
+            let name = heap.string(name)?;
+            if predefined_exception(name).is_none() {
+                unit.required.push(name.into());
+            }
         }
         let (mut units, mut primitives) = (HashMap::new(), HashMap::new());
         for relocation in heap.list(relocations)? {

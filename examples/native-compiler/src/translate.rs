@@ -143,7 +143,7 @@ impl Translator<'_> {
 
     /// Output goes through the channels of OCaml's runtime.
     fn print(&mut self, body: &mut BodyBuilder, number: Simple) {
-        let format = Static::anonymous(None, StaticData::String(b"%d\n".into()));
+        let format = Static::anonymous(None, StaticData::String(b"%d".into()));
         let format = self.program.symbols.push(format).into();
         let mut call = |body: &mut BodyBuilder, name: &str, operands: &[Simple]| -> Simple {
             let function = self
@@ -160,6 +160,11 @@ impl Translator<'_> {
             body,
             "caml_ml_output",
             &[channel, text, Simple::Int(0), length],
+        );
+        call(
+            body,
+            "caml_ml_output_char",
+            &[channel, Simple::Int(b'\n'.into())],
         );
         call(body, "caml_ml_flush", &[channel]);
     }
