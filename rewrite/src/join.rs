@@ -18,7 +18,7 @@ pub enum LinkError {
     #[error("two units export {0}")]
     ExportedTwice(Name),
     /// This unit loads this global, which has no export.
-    #[error("{0} imports {1}, which no unit exports as a global")]
+    #[error("{0} imports {1}, which no unit exports; link it with the unit that does")]
     Unresolved(Name, Name),
     /// This unit loads this global before it has a value.
     #[error("{0} imports {1}, and so must come after the unit that exports it")]
