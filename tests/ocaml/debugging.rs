@@ -58,7 +58,7 @@ fn gdb_unwinds_by_name() -> Verdict {
     .text();
     let frames: Vec<_> = text.lines().filter(|line| line.starts_with('#')).collect();
     let depth = |name| frames.iter().position(|frame| frame.contains(name));
-    let depths = ["inner", "outer", "caml_start_program"].map(depth);
+    let depths = ["inner", "outer", "caml_startup"].map(depth);
     assert!(depths[0].is_some() && depths.is_sorted(), "{text}");
     Ok(())
 }
