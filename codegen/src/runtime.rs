@@ -110,6 +110,12 @@ impl Runtime {
         })
     }
 
+    /// Whether it follows `rbp` when it moves a stack, as any callback may make it do. Our code
+    /// keeps no such chain, and so ends it with zero on each way in.
+    pub(crate) fn follows_frame_chain(&self) -> bool {
+        self.frame_pointers && self.fibers.is_some()
+    }
+
     /// OCaml's major and minor version.
     pub fn version(&self) -> (u32, u32) {
         self.version

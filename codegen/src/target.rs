@@ -48,6 +48,8 @@ pub(crate) enum Stub {
     CallNoAlloc(Foreign),
     /// Reserves so many words of the minor heap.
     Allocate(u32),
+    /// Enters the collector of a runtime with frame pointers.
+    Collect,
     /// Stores this register at the address in the scratch register, with the write barrier.
     Modify(Reg),
     /// Marks the value about to be overwritten.
@@ -183,6 +185,7 @@ impl fmt::Display for Named<'_> {
                 }
                 Stub::Allocate(words) => write!(f, "windrow_allocate{words}"),
                 Stub::Modify(reg) => write!(f, "windrow_modify_{reg}"),
+                Stub::Collect => f.write_str("windrow_collect"),
                 Stub::Darken => f.write_str("windrow_darken"),
                 Stub::Remember => f.write_str("windrow_remember"),
                 Stub::Raise => f.write_str("windrow_raise"),

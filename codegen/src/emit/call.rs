@@ -9,8 +9,8 @@ use crate::cfg::{Block, Exit, External, Function, Operand, Terminator};
 use crate::target::{RuntimeSymbol, Stub, Target};
 use crate::value::{ARITY_BYTE, MANY_ARGUMENTS};
 use crate::x86::{
-    Alu, Cfa, Condition, DOMAIN, R12, R13, RAX, RBX, RDI, RSI, RSP, Rm, SCRATCH, Site, Size, Unary,
-    YOUNG,
+    Alu, Cfa, Condition, DOMAIN, R12, R13, RAX, RBP, RBX, RDI, RSI, RSP, Rm, SCRATCH, Site, Size,
+    Unary, YOUNG,
 };
 
 impl Emitter<'_> {
@@ -99,6 +99,7 @@ impl Emitter<'_> {
             self.asm.load(R13, RSP);
             self.asm.lea(R12, Rm::At(RSP, 8 * call.pushed as i32));
             self.asm.load(RAX, Rm::AddressOf(function));
+            self.asm.load_constant(RBP, 0);
             self.asm.call(RuntimeSymbol::CCallStackArgs);
         } else {
             self.asm.call(Stub::CallC(call.function));

@@ -68,9 +68,7 @@ impl<'a> Emitter<'a> {
             self.asm.bind(detour.entry);
             self.asm.set_depth(detour.depth);
             match detour.errand {
-                Errand::Collect(roots, sizes) => {
-                    self.collect(RuntimeSymbol::CallGc.into(), roots, &sizes)
-                }
+                Errand::Collect(roots, sizes) => self.collect(self.collector(), roots, &sizes),
                 Errand::GrowStack if self.cfg.deepest <= SMALL_FRAME => {
                     self.asm.call(Stub::CheckStack)
                 }
@@ -88,16 +86,22 @@ impl<'a> Emitter<'a> {
         }
     }
 
+    fn collector(&self) -> Target {
+        match self.runtime.follows_frame_chain() {
+            true => Stub::Collect.into(),
+            false => RuntimeSymbol::CallGc.into(),
+        }
+    }
+
     /// Calls code that may run the collector, which keeps every register.
     fn collect(&mut self, entry: Target, roots: &[Operand], sizes: &[u8]) {
         let depth = self.align_stack();
-        // A runtime with frame pointers does not update `rbp`, but it does the scratch register.
-        let moves_rbp = self.runtime.frame_pointers && roots.contains(&Operand::Reg(RBP));
+        // The entry has moved `rbp` to the scratch register, where the collector can update it.
+        let moves_rbp = self.runtime.follows_frame_chain();
         let mut roots = SmallVec::<[Operand; 16]>::from_slice(roots);
-        if moves_rbp {
+        if moves_rbp && roots.contains(&Operand::Reg(RBP)) {
             roots.retain(|root| *root != Operand::Reg(RBP));
             roots.push(Operand::Reg(SCRATCH));
-            self.asm.load(SCRATCH, RBP);
         }
         self.asm.call(entry);
         self.asm
@@ -158,7 +162,7 @@ impl<'a> Emitter<'a> {
     pub(super) fn poll_and_jump(&mut self, roots: &[Operand], to: Label) {
         self.compare_young_limit();
         self.asm.jump_if(Condition::Above, mark(to));
-        self.collect(RuntimeSymbol::CallGc.into(), roots, &[]);
+        self.collect(self.collector(), roots, &[]);
         self.jump(to);
     }
 

@@ -30,7 +30,8 @@ pub(crate) fn assemble(plan: &Plan<'_>, stub: Stub, listed: Option<&Program>) ->
     let (mut assembler, facts) = (Assembler::new(0, listed), plan.runtime);
     let asm = &mut assembler;
     match (stub, facts.fibers) {
-        (Stub::CallC(function), _) => runtime::call_c(asm, function),
+        (Stub::CallC(function), _) => runtime::call_c(asm, facts, function),
+        (Stub::Collect, _) => runtime::collect(asm),
         (Stub::CallNoAlloc(function), Some(fibers)) => {
             runtime::call_no_alloc(asm, fibers, function)
         }

@@ -10,7 +10,10 @@ use crate::x86::{
     Unary, YOUNG, opcode,
 };
 
-pub(super) fn call_c(asm: &mut Assembler<'_>, function: Foreign) {
+pub(super) fn call_c(asm: &mut Assembler<'_>, runtime: &Runtime, function: Foreign) {
+    if runtime.follows_frame_chain() {
+        asm.op(opcode::ZERO, RBP, RBP);
+    }
     asm.load(RAX, Rm::AddressOf(Target::Foreign(function)));
     asm.leave_for(RuntimeSymbol::CCall);
 }
@@ -39,7 +42,21 @@ pub(super) fn call_no_alloc(asm: &mut Assembler<'_>, fibers: Fibers, function: F
     asm.ret();
 }
 
+/// The caller takes `rbp` back from the scratch register.
+fn end_frame_chain(asm: &mut Assembler<'_>) {
+    asm.load(SCRATCH, RBP);
+    asm.op(opcode::ZERO, RBP, RBP);
+}
+
+pub(super) fn collect(asm: &mut Assembler<'_>) {
+    end_frame_chain(asm);
+    asm.leave_for(RuntimeSymbol::CallGc);
+}
+
 pub(super) fn allocate(asm: &mut Assembler<'_>, runtime: &Runtime, words: u32) {
+    if runtime.follows_frame_chain() {
+        end_frame_chain(asm);
+    }
     asm.alu_constant(Alu::Sub, Size::Quad, YOUNG, 8 * words as i32);
     asm.alu(Alu::Cmp, YOUNG, Rm::At(DOMAIN, runtime.state.young_limit));
     asm.leave_if(Condition::Below, RuntimeSymbol::CallGc);
