@@ -3,13 +3,14 @@
 
 mod c_call;
 mod control;
+mod destinations;
 mod recursion;
 mod split;
 mod ssa;
 mod translate;
 
 use rayon::prelude::*;
-use windrow_ir::{Body, Code, Kind, LocationId, Name, Program};
+use windrow_ir::{Body, Code, EntityRef, Kind, LocationId, Name, Program};
 
 use self::recursion::Shapes;
 use self::split::Graph;
@@ -20,7 +21,7 @@ use crate::debug::{DebugInfo, Home};
 use crate::layout::{Function, Image, Layout, Role};
 
 pub(crate) fn program(image: &Image, debug: DebugInfo) -> Result<Program, Error> {
-    let layout = Layout::new(image)?;
+    let mut layout = Layout::new(image)?;
     let lift = |function| code(&layout, &debug, function);
     let codes: Vec<_> = layout
         .functions
@@ -28,7 +29,7 @@ pub(crate) fn program(image: &Image, debug: DebugInfo) -> Result<Program, Error>
         .with_max_len(64)
         .map(lift)
         .collect();
-    let mut program = layout.program;
+    let program = &mut layout.program;
     program.codes.reserve(codes.len());
     for (function, code) in layout.functions.iter().zip(codes) {
         let id = program.codes.push(code?);
@@ -44,6 +45,15 @@ pub(crate) fn program(image: &Image, debug: DebugInfo) -> Result<Program, Error>
             }
         }
     }
+    for (id, position) in destinations::find(program, &layout.functions) {
+        layout.program.codes[id].body = body(
+            &layout,
+            &debug,
+            &layout.functions[id.index()],
+            Some(position),
+        )?;
+    }
+    let mut program = layout.program;
     if debug.has_positions {
         program.locations = debug.locations;
     }
@@ -63,7 +73,7 @@ fn code(layout: &Layout, debug: &DebugInfo, function: &Function) -> Result<Code,
         takes_closure: !matches!(function.role, Role::Initialiser),
         is_tupled: false,
         results: vec![Kind::Value],
-        body: body(layout, debug, function)?,
+        body: body(layout, debug, function, None)?,
     })
 }
 
@@ -88,7 +98,13 @@ fn source(
     ))
 }
 
-fn body(layout: &Layout, debug: &DebugInfo, function: &Function) -> Result<Body, Error> {
+/// With a `position`, that is what its second argument always is.
+fn body(
+    layout: &Layout,
+    debug: &DebugInfo,
+    function: &Function,
+    position: Option<u32>,
+) -> Result<Body, Error> {
     if let Role::Forwarder(set, arity) = function.role {
         return Ok(recursion::forwarder(set, arity));
     }
@@ -103,7 +119,8 @@ fn body(layout: &Layout, debug: &DebugInfo, function: &Function) -> Result<Body,
     } else {
         &[]
     };
-    let translate = |shapes| Translator::new(layout, function, &graph, &ssa, events, shapes).run();
+    let translate =
+        |shapes| Translator::new(layout, function, &graph, &ssa, events, shapes).run(position);
     // What a `let rec` allocates in advance is known only once the code that fills it has been met.
     let (body, shapes) = translate(Shapes::default())?;
     if shapes.is_empty() {

@@ -13,7 +13,7 @@ use super::ssa::Ssa;
 use crate::debug::Event;
 use crate::instruction::{Instruction, Op, Pc};
 use crate::layout::{Function, Layout, Role, Set};
-use crate::{Damage, Error};
+use crate::{Damage, Error, MAX_FIELDS};
 
 const TAGGED: IntKind = IntKind::Tagged;
 const VALUES: ArrayKind = ArrayKind::Of(FieldKind::Value);
@@ -94,10 +94,13 @@ impl<'a> Translator<'a> {
     }
 
     /// Also gives the shapes that were found for the blocks of a `let rec`.
-    pub(super) fn run(mut self) -> Result<(Body, Shapes), Error> {
+    pub(super) fn run(mut self, position: Option<u32>) -> Result<(Body, Shapes), Error> {
         let graph = self.graph;
         for (index, slot) in (1..=graph.arity).rev().enumerate() {
             self.write(slot, self.builder.params(Body::ENTRY)[index].into());
+        }
+        if let Some(position) = position {
+            self.write(graph.arity - 1, Simple::Int(position.into()));
         }
         let mut operands = Vec::new();
         for &block in &graph.order {
@@ -266,7 +269,13 @@ impl<'a> Translator<'a> {
             Op::SetFloatField(at) => self.boxing(Prim::BlockSet(at, FieldKind::Float), operands),
             Op::Length => self.arithmetic(Prim::ArrayLength, operands),
             Op::GetItem => self.bind(Prim::ArrayLoad(VALUES), operands),
-            Op::SetItem => self.boxing(Prim::ArraySet(VALUES), operands),
+            Op::SetItem => match operands[1] {
+                Simple::Int(at) if (0..MAX_FIELDS as i64).contains(&at) => self.boxing(
+                    Prim::BlockSet(at as u32, FieldKind::Value),
+                    &mut [first, operands[2]],
+                ),
+                _ => self.boxing(Prim::ArraySet(VALUES), operands),
+            },
             Op::GetByte => self.arithmetic(Prim::BufferLoad(Buffer::Bytes, Width::W8), operands),
             Op::SetByte => self.boxing(Prim::BufferSet(Buffer::Bytes, Width::W8), operands),
             Op::Not => self.arithmetic(Prim::BooleanNot, operands),
