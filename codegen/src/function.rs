@@ -24,6 +24,7 @@ pub(crate) fn allocate(plan: &Plan<'_>, target: Target, mut cfg: Cfg) -> Result<
     }
     let order = Order::new(&mut cfg);
     cfg.prune(&order);
+    cfg.hoist(&order);
     cfg.place_polls(&order);
     regalloc::allocate(&mut cfg, &order, plan.runtime);
     cfg.place_frame(plan.runtime);

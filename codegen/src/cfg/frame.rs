@@ -189,7 +189,8 @@ impl Cfg {
                 if is_new && (self[label].cold || !self[next].cold) {
                     ways += 1;
                     inevitable_ways += u32::from(theirs.inevitable);
-                    own.prologues += theirs.prologues;
+                    // Where ways join, only the first to be seen counts what follows.
+                    own.prologues += std::mem::take(&mut needs[next.index()].prologues);
                 }
             }
             own.inevitable = ways > 0 && ways == inevitable_ways;

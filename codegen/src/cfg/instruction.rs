@@ -120,6 +120,7 @@ pub(crate) enum Test {
 pub(crate) enum Stored {
     /// It is an integer or static data.
     NotYoung,
+    /// It is likely to be a pointer.
     Pointer,
     Unknown,
 }
@@ -143,6 +144,8 @@ pub(crate) enum Op {
     Set(Test),
     /// The third argument if the test, which is not on floats, holds, and otherwise the fourth.
     Select(Test),
+    /// -1, 0 or 1, as two signed words compare.
+    Order,
     FloatArith(FloatOp),
     FloatUnary(FloatUnaryOp),
     FloatOfInt,

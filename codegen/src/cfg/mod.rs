@@ -2,6 +2,7 @@
 
 mod builder;
 mod frame;
+mod hoist;
 mod instruction;
 mod layout;
 mod order;

@@ -90,6 +90,7 @@ impl Listing<'_> {
             Op::ByteSwap => format!("byte_swap {list}"),
             Op::Set(test) => format!("set {} {list}", test_word(test)),
             Op::Select(test) => format!("select {} {list}", test_word(test)),
+            Op::Order => format!("order {list}"),
             Op::FloatArith(op) => format!("float_{} {list}", word(op)),
             Op::FloatUnary(op) => format!("float_{} {list}", word(op)),
             Op::FloatOfInt => format!("float_of_int {list}"),

@@ -161,6 +161,14 @@ impl Emitter<'_> {
         self.asm.alu_constant(Alu::And, Size::Long, to, 1);
     }
 
+    pub(super) fn order(&mut self, to: Reg, a: Reg, b: Operand) {
+        self.compare(a, b);
+        self.asm.load_constant(to, 0);
+        self.asm.set_if(Condition::Greater, to);
+        self.asm.load_constant(SCRATCH, -1);
+        self.asm.move_if(Condition::Less, to, SCRATCH.into());
+    }
+
     pub(super) fn select(&mut self, test: Test, to: Reg, args: &[Operand]) {
         let holds = self.test(test, args[0], args[1]);
         let (condition, then, otherwise) = match args[2] == Operand::Reg(to) {

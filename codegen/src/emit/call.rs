@@ -19,19 +19,19 @@ impl Emitter<'_> {
         let holder = || register(args[args.len() - 1]);
         let target = match function {
             Function::Indirect(offset) => return self.asm.unary(how, Rm::At(holder(), offset)),
-            // In a loop, an indirect call of its own is predicted better than the stub's.
-            Function::Apply(count)
-                if self.cfg[self.block].in_loop
-                    && !self.is_compact()
-                    && count < MANY_ARGUMENTS as u32 =>
-            {
-                let entry = self.asm.mark();
+            // An indirect call of its own is predicted better than the stub's.
+            Function::Apply(count) if !self.is_compact() && count < MANY_ARGUMENTS as u32 => {
                 self.asm.alu_constant(
                     Alu::Cmp,
                     Size::Byte,
                     Rm::At(holder(), ARITY_BYTE),
                     count as i32,
                 );
+                if how == Unary::Jump {
+                    self.asm.leave_if(Condition::NotEqual, Stub::Apply(count));
+                    return self.asm.unary(how, Rm::At(holder(), 16));
+                }
+                let entry = self.asm.mark();
                 self.asm.jump_if(Condition::NotEqual, entry);
                 self.asm.load(SCRATCH, Rm::At(holder(), 16));
                 self.add_detour(entry, Errand::Apply(count));

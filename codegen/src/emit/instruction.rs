@@ -31,6 +31,7 @@ impl<'a> Emitter<'a> {
             }
             Op::Set(test) => self.set(test, to(), args[0], args[1]),
             Op::Select(test) => self.select(test, to(), args),
+            Op::Order => self.order(to(), register(args[0]), args[1]),
             Op::FloatArith(op) => self.float_arith(op, to(), args[0], args[1]),
             Op::FloatUnary(op) => self.float_unary(op, to(), args[0]),
             Op::FloatOfInt => {

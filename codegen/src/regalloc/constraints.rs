@@ -38,7 +38,7 @@ pub(super) fn needs_register(op: Op, args: &[Operand], index: usize) -> bool {
             !matches!(args, [Operand::Address(_), Operand::None, ..])
         }
         (Op::Lea(_) | Op::Load(..) | Op::Store(..), 1) | (Op::Modify(..), _) => true,
-        (Op::Set(Test::Int(..)) | Op::Select(_), 0) | (Op::Select(_), 2) => true,
+        (Op::Set(Test::Int(..)) | Op::Select(_) | Op::Order, 0) => true,
         _ => false,
     }
 }

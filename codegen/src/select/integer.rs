@@ -113,6 +113,13 @@ impl Selector<'_> {
         use Comparison::{Ge, Gt, Le, Lt};
         match (self.form(a), comparison, self.form(b)) {
             (Form::Exact(a), _, Form::Exact(b)) => [a, b],
+            (Form::Order(pair), _, Form::Exact(Operand::Int(0)))
+            | (Form::Exact(Operand::Int(0)), _, Form::Order(pair))
+                if sign == Sign::Signed =>
+            {
+                let [x, y] = self.orders[pair as usize];
+                if a == Simple::Int(0) { [y, x] } else { [x, y] }
+            }
             // An odd word is below `word | 1` just when it is below `word`.
             (_, Lt | Ge, Form::Loose(b)) => [self.operand(a), b],
             (Form::Loose(a), Gt | Le, _) => [a, self.operand(b)],

@@ -141,7 +141,7 @@ impl Selector<'_> {
         let stored = match value {
             Operand::Address(_) => Stored::NotYoung,
             _ if self.is_integer(value) => Stored::NotYoung,
-            _ if self.out.is_fresh(value) => Stored::Pointer,
+            _ if kind != ArrayKind::Generic || self.out.is_fresh(value) => Stored::Pointer,
             _ => Stored::Unknown,
         };
         match kind {

@@ -44,6 +44,10 @@ enum Form {
     Offset(Operand, i32),
     /// The truth of this entry of the table of conditions.
     Condition(u32),
+    /// The order of this entry of the table of pairs.
+    Order(u32),
+    /// One minus this tagged integer.
+    Negation(Operand),
 }
 
 #[derive(Clone, Copy)]
@@ -80,6 +84,7 @@ struct Selector<'a> {
     out: Builder,
     known: Vec<Known>,
     conditions: Vec<Condition>,
+    orders: Vec<[Operand; 2]>,
     places: Vec<Place>,
     schedule: Schedule<'a>,
     /// The continuations that lead to the current one with no call or join. Their forms are usable.
@@ -122,6 +127,7 @@ pub(crate) fn select(plan: &Plan<'_>, id: CodeId) -> Cfg {
         out,
         known: vec![unknown; body.vars.len()],
         conditions: Vec::new(),
+        orders: Vec::new(),
         schedule: Schedule::new(body, &order, &places),
         places,
         path: Vec::new(),

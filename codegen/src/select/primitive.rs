@@ -80,8 +80,12 @@ impl Selector<'_> {
                 return self.test(Test::Int(comparison, sign), [a, b]);
             }
             Prim::IntCompare(_) => {
-                let order = self.order(|comparison| Test::Int(comparison, Sign::Signed), a, b);
-                return self.exact(order);
+                let order = self.out.compute(Class::Int, Op::Order, &[a, b]);
+                self.orders.push([a, b]);
+                return (
+                    self.exact(order).0,
+                    Form::Order(self.orders.len() as u32 - 1),
+                );
             }
             Prim::ByteSwap(IntKind::Tagged) => {
                 let raw = self.low_bits(args[0]);
@@ -99,7 +103,9 @@ impl Selector<'_> {
             Prim::FloatUnary(op) => self.out.compute(Class::Float, Op::FloatUnary(op), &[a]),
             Prim::FloatTest(comparison) => return self.test(Test::Float(comparison), [a, b]),
             Prim::FloatCompare => {
-                let order = self.order(Test::Float, a, b);
+                let [above, below] =
+                    [Comparison::Gt, Comparison::Lt].map(|it| self.set(Test::Float(it), [a, b]));
+                let order = self.out.arith(Arith::Sub, above, below);
                 let [a, b] = [a, b].map(|x| self.set(Test::Float(Comparison::Eq), [x, x]));
                 let nans = self.out.arith(Arith::Sub, a, b);
                 let order = self.out.arith(Arith::Add, order, nans);
@@ -155,13 +161,17 @@ impl Selector<'_> {
         self.out.compute(Class::Int, Op::Set(test), &args)
     }
 
-    /// -1, 0 or 1, untagged.
-    fn order(&mut self, test: impl Fn(Comparison) -> Test, a: Operand, b: Operand) -> Operand {
-        let [above, below] = [Comparison::Gt, Comparison::Lt].map(|it| self.set(test(it), [a, b]));
-        self.out.arith(Arith::Sub, above, below)
-    }
-
-    pub(super) fn test(&mut self, test: Test, args: [Operand; 2]) -> Selected {
+    pub(super) fn test(&mut self, mut test: Test, mut args: [Operand; 2]) -> Selected {
+        if let (Test::Int(comparison, _), Operand::Int(_)) = (&mut test, args[0]) {
+            args.reverse();
+            *comparison = match *comparison {
+                Comparison::Lt => Comparison::Gt,
+                Comparison::Le => Comparison::Ge,
+                Comparison::Gt => Comparison::Lt,
+                Comparison::Ge => Comparison::Le,
+                symmetric => symmetric,
+            };
+        }
         let truth = self.set(test, args);
         let negated = false;
         (
@@ -184,7 +194,7 @@ impl Selector<'_> {
             .out
             .arith(Arith::Sub, Operand::Int(tagged(1) + 1), self.operand(truth));
         let Form::Condition(index) = self.form(truth) else {
-            return (result, Form::Plain);
+            return (result, Form::Negation(self.operand(truth)));
         };
         let mut condition = self.conditions[index as usize];
         condition.negated ^= true;

@@ -69,6 +69,22 @@ impl<'a> Selector<'a> {
                     [!negated, negated].map(|truth| arm(truth.into())),
                 );
             }
+            Form::Order(pair) => {
+                let arms = [-1, 0, 1].map(|n| self.label(arm(n)));
+                return self.out.end(
+                    Terminator::IntTest(Sign::Signed),
+                    &self.orders[pair as usize],
+                    &arms,
+                );
+            }
+            Form::Negation(word)
+                if matches!((cases, default), ([Case { value: 0, .. }], Some(_))) =>
+            {
+                let args = [word, Operand::Int(tagged(1))];
+                return self
+                    .out
+                    .branch_if_equal(args, self.label(arm(0)), self.label(fallback));
+            }
             Form::Exact(raw) => (key.word, key.is_tagged) = (raw, false),
             _ => {}
         }
@@ -130,14 +146,19 @@ impl<'a> Selector<'a> {
     }
 
     /// Orderings are often hard to predict, so one that only picks a word or two does not branch.
+    /// Nor does any test that picks between constants.
     fn two_ways(&mut self, test: Test, args: [Operand; 2], [yes, no]: [Cont; 2]) {
         let is_ordering = matches!(test, Test::Int(comparison, _) if !matches!(comparison, Comparison::Eq | Comparison::Ne));
-        if is_ordering
+        if matches!(test, Test::Int(..))
             && yes != no
             && let (Some((join, then)), Some((other, otherwise))) =
                 (self.as_choice(yes), self.as_choice(no))
             && let differing = then.iter().zip(otherwise).filter(|(a, b)| a != b)
             && join == other
+            && (is_ordering
+                || differing
+                    .clone()
+                    .all(|pair| matches!(pair, (Simple::Int(_), Simple::Int(_)))))
             && differing.clone().count() <= MOST_SELECTS
             && differing
                 .clone()
