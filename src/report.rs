@@ -23,7 +23,7 @@ use std::sync::OnceLock;
 
 use hashbrown::HashMap;
 use windrow::analysis::{Analysis, Decisions, Meaning, Scope};
-use windrow::ir::{CodeId, PrimaryMap, Program, UnitId};
+use windrow::ir::{Callee, CodeId, Continuation, PrimaryMap, Program, Terminator, UnitId};
 use windrow::rules::provenance::Provenance;
 use windrow::rules::{Node, SolveOptions};
 
@@ -109,17 +109,28 @@ impl<'a> Subject<'a> {
         self.functions[code].size * usize::from(self.analysis.is_live(code))
     }
 
-    /// The names of the units whose functions have neither names nor positions.
+    fn total_live_size(&self) -> usize {
+        self.functions.keys().map(|code| self.live_size(code)).sum()
+    }
+
+    /// The units that were compiled or linked without `-g`, which would record their calls at least.
     pub(crate) fn units_without_source(&self) -> Vec<&str> {
         let mut has_source = vec![None; self.units.len()];
-        for (id, code) in self
+        let is_call = |cont: &Continuation| {
+            matches!(cont.terminator, Terminator::Call(Callee::UnknownArity, _))
+        };
+        for (_, code) in self
             .program
             .codes
             .iter()
             .filter(|(id, _)| !self.is_init(*id))
         {
-            let is_known = !code.name.is_empty() || self.functions[id].location.is_some();
-            *has_source[code.unit.as_u32() as usize].get_or_insert(false) |= is_known;
+            let known = &mut has_source[code.unit.as_u32() as usize];
+            if !code.name.is_empty() || code.location.is_some() {
+                *known = Some(true);
+            } else if self.program.locations.is_empty() || code.body.conts.values().any(is_call) {
+                known.get_or_insert(false);
+            }
         }
         let units = self.units.iter().zip(has_source);
         let bare = units.filter(|(_, known)| *known == Some(false));

@@ -1,7 +1,7 @@
 //! Ranks the escapes by how much code they keep alive.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
 use serde::Serialize;
@@ -52,14 +52,45 @@ impl Subject<'_> {
         reached
     }
 
-    /// The fact at which a mark arose, before these rules passed it on.
-    fn origin(&self, mut id: FactId, passing: [Rule; 2]) -> FactId {
-        while let Some(parent) = self.provenance().flow_parent(id)
-            && passing.contains(&self.provenance().rule(id))
-        {
-            id = parent;
-        }
-        id
+    /// The facts by which a mark was passed on from its first cause, in that order.
+    fn spread(&self, last: FactId) -> Vec<FactId> {
+        use Rule::*;
+        let provenance = self.provenance();
+        let passing = [
+            EscapesByAlias,
+            EscapesAsField,
+            EscapesAsArgument,
+            UnknownByAlias,
+            UnknownAsField,
+            UnknownAsParameter,
+        ];
+        let before = |&id: &FactId| {
+            provenance
+                .flow_parent(id)
+                .filter(|_| passing.contains(&provenance.rule(id)))
+        };
+        let mut facts: Vec<_> = std::iter::successors(Some(last), before).collect();
+        facts.reverse();
+        facts
+    }
+
+    /// The cause, the first allocation that it reaches, and the last call that hands something over.
+    fn outline(&self, facts: &[FactId]) -> Vec<Line> {
+        let provenance = self.provenance();
+        let is_allocation = |id| matches!(provenance.fact(id), Fact::AnyUsage(node) if matches!(self.node_kind(node), "block" | "closure"));
+        let allocation = facts.iter().copied().find(|&id| is_allocation(id));
+        let handover = facts
+            .iter()
+            .copied()
+            .rfind(|&id| provenance.rule(id) == Rule::EscapesAsArgument);
+        let shown: BTreeSet<_> = [Some(facts[0]), allocation, handover]
+            .into_iter()
+            .flatten()
+            .collect();
+        shown
+            .into_iter()
+            .filter_map(|id| self.sentence(id))
+            .collect()
     }
 
     /// A function that several escapes keep alive counts for the one with the shortest derivation.
@@ -71,12 +102,13 @@ impl Subject<'_> {
             .filter_map(|(code, &closure)| Some((provenance.id(Fact::AnyUsage(closure?))?, code)))
             .collect();
         escaping.sort_unstable();
-        let mut kept = BTreeMap::<FactId, Vec<CodeId>>::new();
+        let mut kept = BTreeMap::<FactId, (Vec<FactId>, Vec<CodeId>)>::new();
         for (id, code) in escaping {
             if !seen.contains(code) {
-                let origin = self.origin(id, [Rule::EscapesByAlias, Rule::EscapesAsField]);
-                kept.entry(origin)
-                    .or_default()
+                let facts = self.spread(id);
+                kept.entry(facts[0])
+                    .or_insert((facts, Vec::new()))
+                    .1
                     .extend(self.reach([code], &mut seen));
             }
         }
@@ -87,30 +119,20 @@ impl Subject<'_> {
                 .sum::<usize>()
         };
         let mut kept: Vec<_> = kept
-            .into_iter()
-            .map(|(origin, codes)| (size(&codes), origin, codes))
+            .into_values()
+            .map(|(facts, codes)| (size(&codes), facts, codes))
             .collect();
         kept.sort_by_key(|entry| Reverse(entry.0));
-        let escapes = kept.iter().take(top).map(|(size, origin, codes)| {
-            let is_by_unknown = provenance.rule(*origin) == Rule::EscapesAsArgument;
-            let unknown = provenance.flow_parent(*origin).filter(|_| is_by_unknown);
-            let cause =
-                unknown.map(|id| self.origin(id, [Rule::UnknownByAlias, Rule::UnknownAsField]));
-            Escape {
-                size: *size,
-                functions: codes
-                    .iter()
-                    .map(|&code| self.functions[code].name.clone())
-                    .collect(),
-                lines: cause
-                    .into_iter()
-                    .chain([*origin])
-                    .filter_map(|id| self.sentence(id))
-                    .collect(),
-            }
+        let escapes = kept.iter().take(top).map(|(size, facts, codes)| Escape {
+            size: *size,
+            functions: codes
+                .iter()
+                .map(|&code| self.functions[code].name.clone())
+                .collect(),
+            lines: self.outline(facts),
         });
         Escapes {
-            live_size: self.functions.keys().map(|code| self.live_size(code)).sum(),
+            live_size: self.total_live_size(),
             size: kept.iter().map(|entry| entry.0).sum(),
             count: kept.len(),
             escapes: escapes.collect(),
@@ -144,7 +166,7 @@ impl Escapes {
                 "\n{}: {}{others}\n{}",
                 styled(BOLD, count(*size, "operation")),
                 functions[0],
-                render_lines(lines, false)
+                render_lines(lines)
             );
         }
         if self.count > self.escapes.len() {

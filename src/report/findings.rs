@@ -169,6 +169,7 @@ impl Subject<'_> {
                     {
                         let slots = (0..operands.len())
                             .map(|index| self.analysis.set_part(node, functions.len() + index));
+                        let slots = slots.filter(|&slot| !self.is_known_function(slot));
                         items.extend(slots.map(|slot| self.item(Kind::Slot, id, slot)));
                     }
                 }
@@ -176,6 +177,30 @@ impl Subject<'_> {
             }
         }
         items
+    }
+
+    /// A call of a known function may not need its closure, though the source does need its name.
+    fn is_known_function(&self, node: Node) -> bool {
+        matches!(self.analysis.sources(node), Some([only]) if self.closures.contains_key(only))
+    }
+
+    /// What a name alone does not say about a field, a parameter or a slot.
+    fn detail(&self, node: Node) -> String {
+        let content = match self.analysis.sources(node) {
+            Some(&[only]) => self.words(only),
+            _ => String::new(),
+        };
+        let name = match self.meaning(node) {
+            Meaning::Cell(owner, index) if self.node_kind(node) == "field" => {
+                self.cell_content(owner, index)
+            }
+            _ => None,
+        };
+        match (name, &*content) {
+            (Some(name), _) => format!("holds `{name}`"),
+            (None, "") => content,
+            (None, _) => format!("holds {content}"),
+        }
     }
 
     /// Whether the source already says that a parameter is ignored: it is `()`, `_` or `_name`.
@@ -212,7 +237,7 @@ impl Subject<'_> {
             .creator
             .filter(|&creator| !self.analysis.is_live(creator))
         {
-            _ if kind != Kind::Function => self.words(node),
+            _ if kind != Kind::Function => self.detail(node),
             Some(creator) => format!(
                 "{}, inside dead {}",
                 count(function.size, "operation"),
@@ -239,12 +264,16 @@ pub(super) fn line(
     [kind, name, detail]: [&str; 3],
 ) {
     let place = position.map_or_else(|| unit.to_owned(), Position::to_string);
+    let detail = if detail.is_empty() {
+        String::new()
+    } else {
+        styled(DIM, format_args!(" ({detail})"))
+    };
     let _ = writeln!(
         text,
-        "{place}: {} {} {}",
+        "{place}: {} {}{detail}",
         styled(YELLOW, kind),
-        styled(BOLD, name),
-        styled(DIM, format_args!("({detail})"))
+        styled(BOLD, name)
     );
 }
 

@@ -7,7 +7,10 @@ use std::fmt;
 use hashbrown::{HashMap, HashSet};
 use serde::Serialize;
 use windrow::analysis::Analysis;
-use windrow::ir::{CodeId, LocationId, Name, Prim, PrimaryMap, Program, StaticData, UnitId};
+use windrow::ir::{
+    CodeId, Continuation, EntitySet, LocationId, Name, Prim, PrimaryMap, Program, SecondaryMap,
+    StaticData, Terminator, UnitId,
+};
 use windrow::rules::Node;
 use windrow::rules::fact_files::escape;
 
@@ -15,6 +18,7 @@ use super::Subject;
 
 pub(super) const STDLIB: &str = "Stdlib";
 pub(super) const ANONYMOUS: &str = "(fun)";
+const NAMELESS: &str = "%code";
 const EXECUTABLE: &str = "(executable)";
 const NO_LIBRARY: &str = "(no library)";
 
@@ -30,7 +34,7 @@ pub(super) struct Function {
     /// How much of the name comes before the `#2` that tells it from others.
     stem: usize,
     pub(super) location: Option<LocationId>,
-    /// Its bindings and terminators.
+    /// In operations: its bindings, calls, switches, returns and raises.
     pub(super) size: usize,
     /// The one function that allocates its closures.
     pub(super) creator: Option<CodeId>,
@@ -130,34 +134,48 @@ pub(super) fn functions(
     units: &PrimaryMap<UnitId, UnitName>,
 ) -> (PrimaryMap<CodeId, Function>, HashMap<Node, CodeId>) {
     let function = |id| {
-        let (code, name) = (&program.codes[id], source_name(program, units, id));
-        let first = || code.body.conts.values().find_map(|cont| cont.location);
+        let body = &program.codes[id].body;
+        let is_work = |cont: &&Continuation| {
+            !matches!(cont.terminator, Terminator::Jump(..) | Terminator::Invalid)
+        };
         Function {
-            stem: name.len(),
-            name,
-            location: code.location.or_else(first),
-            size: code.body.bindings().len() + code.body.conts.len(),
+            name: source_name(program, units, id),
+            stem: 0,
+            location: program.codes[id].location,
+            size: (body.bindings().len() + body.conts.values().filter(is_work).count()).max(1),
             creator: None,
         }
     };
     let mut functions: PrimaryMap<_, _> = program.codes.keys().map(function).collect();
+    let closures = find_closures(program, analysis, &mut functions);
+    name_functors(program, units, &mut functions);
 
     let mut order: Vec<CodeId> = functions.keys().collect();
-    order.sort_by_cached_key(|&id| {
-        functions[id]
-            .location
-            .map(|at| (program.locations[at].line, program.locations[at].column))
-    });
+    order.sort_by_cached_key(|&id| start(program, functions[id].location));
     let mut numbering = Numbering::default();
-    order
-        .into_iter()
-        .for_each(|id| numbering.make_unique(&mut functions[id].name));
+    for id in order {
+        functions[id].stem = functions[id].name.len();
+        numbering.make_unique(&mut functions[id].name);
+    }
+    (functions, closures)
+}
 
-    let (mut closures, mut creators) = (HashMap::new(), HashMap::new());
+fn start(program: &Program, location: Option<LocationId>) -> Option<(u32, u32)> {
+    location.map(|at| (program.locations[at].line, program.locations[at].column))
+}
+
+/// Gives the code of each closure, and sets each function's creator.
+fn find_closures(
+    program: &Program,
+    analysis: &Analysis,
+    functions: &mut PrimaryMap<CodeId, Function>,
+) -> HashMap<Node, CodeId> {
+    let (mut closures, mut seen) = (HashMap::new(), EntitySet::new());
     let mut note = |node, code, creator: Option<CodeId>| {
         closures.insert(node, code);
-        let known = creators.entry(code).or_insert(creator);
-        *known = known.filter(|_| *known == creator);
+        let known = &mut functions[code].creator;
+        *known = creator.filter(|_| seen.insert(code) || *known == creator);
+        seen.insert(code);
     };
     for (symbol, definition) in &program.symbols {
         if let StaticData::Closure(Some(code)) = definition.data {
@@ -181,10 +199,69 @@ pub(super) fn functions(
             }
         }
     }
-    for (code, creator) in creators {
-        functions[code].creator = creator;
+    closures
+}
+
+/// OCaml records no name for a functor, which so has none or that of its first member. It is the
+/// function that creates others outside its own name, all in one module.
+fn name_functors(
+    program: &Program,
+    units: &PrimaryMap<UnitId, UnitName>,
+    functions: &mut PrimaryMap<CodeId, Function>,
+) {
+    let mut members = SecondaryMap::<CodeId, Vec<CodeId>>::new();
+    for (id, function) in functions.iter() {
+        function
+            .creator
+            .into_iter()
+            .for_each(|creator| members[creator].push(id));
     }
-    (functions, closures)
+    let mut order: Vec<_> = program
+        .units
+        .values()
+        .flat_map(|unit| members[unit.init].iter().copied())
+        .collect();
+    let mut next = 0;
+    while let Some(&outer) = order.get(next) {
+        order.extend(&members[outer]);
+        next += 1;
+    }
+    for id in order.into_iter().rev() {
+        let named = || {
+            members[id]
+                .iter()
+                .map(|&member| &functions[member])
+                .filter(|member| !member.name.ends_with(NAMELESS))
+        };
+        let own = &functions[id].name;
+        let modules =
+            named().map(|member| member.name.rsplit_once('.').map_or("", |parts| parts.0));
+        let Some(module) = modules.reduce(common_path) else {
+            continue;
+        };
+        let is_module = module.len() > units[program.codes[id].unit].name.len()
+            && module
+                .rsplit('.')
+                .next()
+                .is_some_and(|last| last.starts_with(char::is_uppercase));
+        if is_module
+            && (own.ends_with(NAMELESS) || (own != module && common_path(own, module) == module))
+        {
+            let first = named()
+                .filter_map(|member| member.location)
+                .min_by_key(|&at| start(program, Some(at)));
+            (functions[id].name, functions[id].location) = (module.into(), first);
+        }
+    }
+}
+
+/// The whole components that two names start with.
+fn common_path<'a>(a: &'a str, b: &'a str) -> &'a str {
+    let shared = a.split('.').zip(b.split('.')).take_while(|(a, b)| a == b);
+    &a[..shared
+        .map(|(part, _)| part.len() + 1)
+        .sum::<usize>()
+        .saturating_sub(1)]
 }
 
 fn source_name(program: &Program, units: &PrimaryMap<UnitId, UnitName>, id: CodeId) -> String {
@@ -192,7 +269,7 @@ fn source_name(program: &Program, units: &PrimaryMap<UnitId, UnitName>, id: Code
     let (compiled, unit) = (&program.units[code.unit], &units[code.unit].name);
     match code.name.as_bytes().strip_prefix(compiled.name.as_bytes()) {
         _ if compiled.init == id => format!("{unit}.%init"),
-        _ if code.name.is_empty() => format!("{unit}.{ANONYMOUS}"),
+        _ if code.name.is_empty() => format!("{unit}.{NAMELESS}"),
         Some(rest @ [b'.', ..]) => format!("{unit}{}", escape(rest)),
         _ => spell(&code.name),
     }

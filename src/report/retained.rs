@@ -109,10 +109,6 @@ pub(crate) struct Removal {
 }
 
 impl Subject<'_> {
-    fn total_live_size(&self) -> usize {
-        self.functions.keys().map(|code| self.live_size(code)).sum()
-    }
-
     /// For each function, a size that would surely go with it.
     pub(super) fn retained_sizes(&self) -> SecondaryMap<CodeId, usize> {
         let Keepers { root, kept } = Keepers::new(self);

@@ -11,7 +11,7 @@ use serde::Serialize;
 use windrow::analysis::Meaning;
 use windrow::ir::CodeId;
 use windrow::rules::Node;
-use windrow::rules::provenance::{Fact, FactId};
+use windrow::rules::provenance::{Fact, FactId, Rule};
 
 pub(super) use self::dead::Mentions;
 use self::steps::Step;
@@ -182,11 +182,7 @@ impl Subject<'_> {
                 "It escapes",
                 self.chain(Fact::AnyUsage(node)),
             ),
-            false => Section::new(
-                Verdict::Live,
-                "It is used",
-                self.chain(Fact::HasUsage(node)),
-            ),
+            false => Section::new(Verdict::Live, "It is used", self.why_used(node)),
         }];
         if solution.any_source(node) {
             sections.push(Section::new(
@@ -208,6 +204,18 @@ impl Subject<'_> {
         );
         sections.extend(self.representation(node));
         sections
+    }
+
+    /// A store alone makes its block needed, but a field that is read is the better reason.
+    fn why_used(&self, node: Node) -> Vec<Line> {
+        let chain = self.chain(Fact::HasUsage(node));
+        let mut facts = chain.iter().flat_map(|line| &line.facts);
+        let is_by_store = facts.any(|&id| self.provenance().rule(id) == Rule::UsedByArgument);
+        let read = self
+            .cells(node)
+            .into_iter()
+            .find(|&cell| is_by_store && self.analysis.is_used(cell));
+        read.map_or(chain, |cell| self.chain(Fact::HasUsage(cell)))
     }
 
     fn explain_units(&self, name: &str, units: &Selection) -> Answer {
@@ -260,7 +268,7 @@ impl Subject<'_> {
                 self.function_words(caller),
                 self.function_words(callee)
             );
-            Line::new(text, self.function_position(caller))
+            Line::new(text, self.call_position(caller, callee))
         });
         let lines = abridged(lines.collect());
         sections.extend(
@@ -293,7 +301,7 @@ fn abridged(mut lines: Vec<Line>) -> Vec<Line> {
     lines
 }
 
-pub(super) fn render_lines(lines: &[Line], is_aligned: bool) -> String {
+pub(super) fn render_lines(lines: &[Line]) -> String {
     let places: Vec<_> = lines
         .iter()
         .map(|line| {
@@ -306,7 +314,6 @@ pub(super) fn render_lines(lines: &[Line], is_aligned: bool) -> String {
         .iter()
         .map(|place| place.chars().count())
         .max()
-        .filter(|_| is_aligned)
         .unwrap_or(0);
     let mut text = String::new();
     for (line, place) in lines.iter().zip(places) {
@@ -340,7 +347,7 @@ impl Answers {
                 paragraphs.push(format!(
                     "{}\n{}",
                     styled(BOLD, heading),
-                    render_lines(lines, true)
+                    render_lines(lines)
                 ));
             }
         }

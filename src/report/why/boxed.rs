@@ -69,7 +69,7 @@ impl Subject<'_> {
                 "a call in {} can run it, or other functions",
                 self.function_words(call.caller)
             );
-            Line::new(text, self.function_position(call.caller))
+            Line::new(text, self.call_position(call.caller, code))
         });
         let mut lines = abridged(lines.collect());
         if lines.is_empty() {

@@ -1,12 +1,13 @@
 //! A derivation in words. Steps through nodes that the source does not show join the next sentence.
 
 use windrow::analysis::{Access, Builtin, Input, Meaning};
-use windrow::ir::{Callee, CodeId, Continuation, StaticData, Terminator};
+use windrow::ir::{Callee, CodeId, Cont, Continuation, StaticData};
 use windrow::rules::Node;
 use windrow::rules::provenance::{Fact, FactId, Rule};
 
 use super::Line;
 use crate::report::Subject;
+use crate::report::names::Position;
 use crate::report::nodes::Definition;
 
 impl Subject<'_> {
@@ -17,6 +18,10 @@ impl Subject<'_> {
             std::iter::successors(provenance.id(fact), |&id| provenance.flow_parent(id)).collect();
         let (mut lines, mut facts) = (Vec::<Line>::new(), Vec::new());
         for &id in ids.iter().rev() {
+            // How a stored value came to exist says nothing of why its block is needed.
+            if provenance.rule(id) == Rule::UsedByArgument {
+                facts.splice(..0, lines.drain(..).flat_map(|line| line.facts));
+            }
             facts.push(id);
             if let Some(line) = self
                 .sentence(id)
@@ -91,9 +96,13 @@ impl Subject<'_> {
                 return self.reading(to, Access::of(field), node);
             }
             (Rule::UsedByArgument, Some(Fact::Argument { from, cofield, .. })) => {
-                let is_store = !matches!(Input::of(cofield), Input::Argument(_));
-                return is_store
-                    .then(|| self.line(format!("{} goes into {it}", self.words(from)), from));
+                return Some(match Input::of(cofield) {
+                    Input::Argument(_) => self.line(
+                        format!("{} is given an argument", self.called_words(node)),
+                        node,
+                    ),
+                    _ => self.line(format!("{} goes into {it}", self.words(from)), from),
+                });
             }
             (Rule::UsedByNeed, Some(Fact::Needs { to, .. })) => return self.need(to, node),
             _ if !self.is_notable(node) => return None,
@@ -146,36 +155,53 @@ impl Subject<'_> {
         })
     }
 
-    /// The first call in `caller` that uses this code node, of a function or a widget.
-    fn call_site(&self, caller: CodeId, used: Node) -> Option<&Continuation> {
-        let sites = self.program.codes[caller]
-            .body
-            .conts
-            .iter()
-            .filter(|&(cont, data)| match data.terminator {
-                Terminator::Call(Callee::Direct(callee), _) => self.code_node(callee) == used,
-                Terminator::Call(..) => self.analysis.called_node(caller, cont) == Some(used),
-                _ => false,
-            });
+    /// The first call in `caller` whose code node, of a function or a widget, passes the test.
+    fn call_site(&self, caller: CodeId, test: impl Fn(Node) -> bool) -> Option<&Continuation> {
+        let sites = self.program.codes[caller].body.conts.iter();
+        let sites = sites.filter(|&(cont, _)| self.called_node(caller, cont).is_some_and(&test));
         sites.map(|(_, data)| data).min_by_key(|data| {
             data.location
                 .map_or(u32::MAX, |at| self.program.locations[at].line)
         })
     }
 
+    pub(super) fn called_node(&self, caller: CodeId, cont: Cont) -> Option<Node> {
+        match self.callee(caller, cont)? {
+            Callee::Direct(callee) => Some(self.code_node(callee)),
+            _ => self.analysis.called_node(caller, cont),
+        }
+    }
+
+    /// Where `caller` has a call that can run `callee`.
+    pub(super) fn call_position(&self, caller: CodeId, callee: CodeId) -> Option<Position> {
+        let runs = |used| {
+            used == self.code_node(callee) || self.targets(used).any(|target| target == callee)
+        };
+        let site = self.call_site(caller, runs).and_then(|site| site.location);
+        self.position(site)
+            .or_else(|| self.function_position(caller))
+    }
+
+    /// The functions that a widget's callee is known to be.
+    fn targets(&self, widget: Node) -> impl Iterator<Item = CodeId> {
+        let sources = match self.meaning(widget) {
+            Meaning::Widget(callee) => self.analysis.sources(callee),
+            _ => None,
+        };
+        sources
+            .unwrap_or_default()
+            .iter()
+            .filter_map(|&source| match self.meaning(source) {
+                Meaning::Witness(closure) => self.closures.get(&closure).copied(),
+                _ => self.closures.get(&source).copied(),
+            })
+    }
+
     /// The function that a widget's callee always is.
     fn sole_target(&self, widget: Node) -> Option<CodeId> {
-        let Meaning::Widget(callee) = self.meaning(widget) else {
-            return None;
-        };
-        let mut targets = self.analysis.sources(callee)?.iter().filter_map(|&source| {
-            match self.meaning(source) {
-                Meaning::Witness(closure) => self.closures.get(&closure),
-                _ => self.closures.get(&source),
-            }
-        });
+        let mut targets = self.targets(widget);
         let first = targets.next()?;
-        targets.all(|other| other == first).then_some(*first)
+        targets.all(|other| other == first).then_some(first)
     }
 
     fn called_words(&self, widget: Node) -> String {
@@ -189,7 +215,7 @@ impl Subject<'_> {
         let it = self.words(used);
         let text = match self.meaning(user) {
             Meaning::Code(caller) => {
-                let site = self.call_site(caller, used);
+                let site = self.call_site(caller, |node| node == used);
                 let callee = match (self.meaning(used), self.sole_target(used)) {
                     (Meaning::Widget(_), Some(target)) => self.function_words(target),
                     (Meaning::Widget(callee), None) => {

@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 use windrow::analysis::{Access, Meaning};
-use windrow::ir::{Callee, CodeId, Terminator};
+use windrow::ir::CodeId;
 use windrow::rules::Node;
 
 use super::{Line, abridged};
@@ -34,15 +34,13 @@ impl Mentions {
             .iter()
             .filter(|(id, _)| !analysis.is_live(*id))
         {
-            for (cont, data) in &code.body.conts {
-                let callee = match data.terminator {
-                    Terminator::Call(Callee::Direct(callee), _) => Some(Meaning::Code(callee)),
-                    Terminator::Call(..) => analysis
-                        .called_node(caller, cont)
-                        .map(|node| subject.meaning(node)),
-                    _ => None,
-                };
-                if let Some(Meaning::Code(callee)) = callee
+            for used in code
+                .body
+                .conts
+                .keys()
+                .filter_map(|cont| subject.called_node(caller, cont))
+            {
+                if let Meaning::Code(callee) = subject.meaning(used)
                     && !analysis.is_live(callee)
                 {
                     mentions
@@ -96,6 +94,19 @@ impl Subject<'_> {
             )
         });
         let holders = holders.into_iter().map(|holder| {
+            if let Meaning::Cell(block, _) = self.meaning(holder)
+                && let Meaning::Var(init, var) = self.meaning(block)
+                && self.is_module(init, var)
+                && !self.analysis.is_used(holder)
+            {
+                return Line::new(
+                    format!(
+                        "{} exports it, but no live code needs that",
+                        self.words(block)
+                    ),
+                    None,
+                );
+            }
             let outcome = if self.analysis.is_used(holder) {
                 "is never called"
             } else {
