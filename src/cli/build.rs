@@ -126,6 +126,7 @@ impl Build {
     fn warn(&self, toolchain: &Toolchain, input: &Input) {
         let file = self.last_input().display();
         for warning in toolchain.warnings(input.program()) {
+            super::stages::clear_progress();
             eprintln!("warning: {file}: {warning}");
         }
         if self.debug_info

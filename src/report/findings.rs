@@ -80,8 +80,8 @@ impl Subject<'_> {
             let Some(code) = first.map(|first| first.code) else {
                 continue;
             };
-            if self.analysis.is_live(code) && selection.contains(self.program.codes[code].unit) {
-                let block = self.analysis.nodes().symbol(symbol);
+            let block = self.analysis.nodes().symbol(symbol);
+            if self.analysis.is_used(block) && selection.contains(self.program.codes[code].unit) {
                 let cells = (0..self.constant_fields(symbol) as u32)
                     .filter_map(|index| self.analysis.cell(block, index));
                 items.extend(cells.map(|cell| self.item(Kind::Field, code, cell)));
@@ -139,25 +139,16 @@ impl Subject<'_> {
                 .map(|&param| self.item(Kind::Parameter, id, nodes.var(id, param))),
         );
 
-        // The members of a module are not fields to their author, and its functions are items already.
-        let (mut exported, mut functions) = (EntitySet::new(), EntitySet::new());
+        // A module's members are not fields to its author.
+        let mut exported = EntitySet::new();
         modules(&code.body).for_each(|var| _ = exported.insert(var));
-        for binding in code.body.bindings() {
-            if matches!(
-                binding.prim,
-                Prim::MakeClosures(_) | Prim::ProjectFunction(..)
-            ) {
-                functions.insert(binding.var);
-            }
-        }
         for binding in code.body.bindings() {
             let (node, operands) = (nodes.var(id, binding.var), &code.body[binding.args]);
             match binding.prim {
                 Prim::MakeBlock(..) if !exported.contains(binding.var) => {
-                    let data = (0..).zip(operands).filter(|(_, field)| {
-                        !field.var().is_some_and(|var| functions.contains(var))
-                    });
-                    let cells = data.filter_map(|(position, _)| self.analysis.cell(node, position));
+                    let cells = (0..operands.len() as u32)
+                        .filter_map(|position| self.analysis.cell(node, position));
+                    let cells = cells.filter(|&cell| !self.holds_functions(cell));
                     items.extend(cells.map(|cell| self.item(Kind::Field, id, cell)));
                 }
                 Prim::MakeClosures(set) => {
@@ -169,7 +160,7 @@ impl Subject<'_> {
                     {
                         let slots = (0..operands.len())
                             .map(|index| self.analysis.set_part(node, functions.len() + index));
-                        let slots = slots.filter(|&slot| !self.is_known_function(slot));
+                        let slots = slots.filter(|&slot| !self.holds_functions(slot));
                         items.extend(slots.map(|slot| self.item(Kind::Slot, id, slot)));
                     }
                 }
@@ -179,9 +170,16 @@ impl Subject<'_> {
         items
     }
 
-    /// A call of a known function may not need its closure, though the source does need its name.
-    fn is_known_function(&self, node: Node) -> bool {
-        matches!(self.analysis.sources(node), Some([only]) if self.closures.contains_key(only))
+    /// Such a field is most often a module's member, and such a slot is how one function names
+    /// another, which a direct call does without. A function that nothing needs is an item anyway.
+    fn holds_functions(&self, node: Node) -> bool {
+        let is_function = |source| {
+            self.closures.contains_key(source)
+                || matches!(self.meaning(*source), Meaning::Witness(_))
+        };
+        self.analysis
+            .sources(node)
+            .is_some_and(|sources| !sources.is_empty() && sources.iter().all(is_function))
     }
 
     /// What a name alone does not say about a field, a parameter or a slot.
@@ -203,8 +201,11 @@ impl Subject<'_> {
         }
     }
 
-    /// Whether the source already says that a parameter is ignored: it is `()`, `_` or `_name`.
-    fn is_marked_unused(&self, item: &Item) -> bool {
+    /// Whether the source has no such function, or says that it ignores the parameter: `()`, `_` or `_name`.
+    fn is_beyond_fixing(&self, item: &Item, bare_units: &[&str]) -> bool {
+        if self.functions[item.code].is_nameless() {
+            return !bare_units.contains(&&*self.unit_of(item.code).name);
+        }
         let Meaning::Var(code, var) = self.meaning(item.node) else {
             return false;
         };
@@ -217,10 +218,11 @@ impl Subject<'_> {
 
     /// The findings in the chosen units, by unit and position.
     pub(crate) fn findings(&self, selection: &Selection) -> Vec<Finding> {
+        let bare_units = self.units_without_source();
         let dead = self
             .items(selection)
             .into_par_iter()
-            .filter(|item| !item.is_live && !self.is_marked_unused(item));
+            .filter(|item| !item.is_live && !self.is_beyond_fixing(item, &bare_units));
         let mut findings: Vec<_> = dead.map(|item| self.finding(item)).collect();
         findings.par_sort_unstable();
         findings

@@ -34,13 +34,18 @@ pub(super) struct Function {
     /// How much of the name comes before the `#2` that tells it from others.
     stem: usize,
     pub(super) location: Option<LocationId>,
-    /// In operations: its bindings, calls, switches, returns and raises.
+    /// In operations: its bindings, calls, switches and returns.
     pub(super) size: usize,
     /// The one function that allocates its closures.
     pub(super) creator: Option<CodeId>,
 }
 
 impl Function {
+    /// Whether the input gives it no name. Under `-g`, the compiler made it up.
+    pub(super) fn is_nameless(&self) -> bool {
+        self.stem().ends_with(NAMELESS)
+    }
+
     pub(super) fn stem(&self) -> &str {
         &self.name[..self.stem]
     }
@@ -136,7 +141,10 @@ pub(super) fn functions(
     let function = |id| {
         let body = &program.codes[id].body;
         let is_work = |cont: &&Continuation| {
-            !matches!(cont.terminator, Terminator::Jump(..) | Terminator::Invalid)
+            !matches!(
+                cont.terminator,
+                Terminator::Jump(..) | Terminator::Raise(_) | Terminator::Invalid
+            )
         };
         Function {
             name: source_name(program, units, id),

@@ -23,7 +23,10 @@ function child(parent, kind, name, properties) {
 }
 const functions = data.functions.map(([name, unitIndex, size, retained, state, place, reason]) => {
   const [unitName, libraryName] = data.units[unitIndex];
-  const unit = child(child(root, "library", libraryName, { children: [] }), "unit", unitName, { children: [] });
+  const unit = child(child(root, "library", libraryName, { children: [] }), "unit", unitName, {
+    children: [],
+    label: unitName.startsWith(libraryName + ".") ? unitName.slice(libraryName.length + 1) : unitName,
+  });
   return child(unit, "function", name, {
     size, retained, place, reason,
     state: ["dead", "live", "escapes"][state],

@@ -61,7 +61,7 @@ impl Subject<'_> {
             (Rule::EscapesByUse, Some(Fact::OpaqueUse { to, .. })) => {
                 return Some(self.opaque_use(to, node));
             }
-            (Rule::EscapesByAlias, Some(Fact::Alias { to, .. }))
+            (Rule::EscapesByAlias | Rule::UsedByAlias, Some(Fact::Alias { to, .. }))
                 if self.node_kind(node) == "function" =>
             {
                 let is_told = self
@@ -215,7 +215,14 @@ impl Subject<'_> {
         let it = self.words(used);
         let text = match self.meaning(user) {
             Meaning::Code(caller) => {
-                let site = self.call_site(caller, |node| node == used);
+                // The rest of an over-application is at the call whose result it applies.
+                let applied = match self.meaning(used) {
+                    Meaning::Widget(callee) => self.owner(callee).map(|code| self.code_node(code)),
+                    _ => None,
+                };
+                let site = self
+                    .call_site(caller, |node| node == used)
+                    .or_else(|| self.call_site(caller, |node| Some(node) == applied));
                 let callee = match (self.meaning(used), self.sole_target(used)) {
                     (Meaning::Widget(_), Some(target)) => self.function_words(target),
                     (Meaning::Widget(callee), None) => {
@@ -268,7 +275,8 @@ impl Subject<'_> {
             }
             (Meaning::Code(_), _) => {
                 let user = self.words(user);
-                Some(self.line(format!("{user} uses {}", within(it, &user)), needed))
+                let it = Some(within(it, &user)).filter(|it| it != "a value")?;
+                Some(self.line(format!("{user} uses {it}"), needed))
             }
             _ => self
                 .is_notable(needed)
