@@ -133,25 +133,26 @@ impl Subject<'_> {
             .edges()
             .filter(|(from, to, _)| shown.contains(from) && shown.contains(to))
             .collect();
-        for (from, to, label) in edges {
-            let (label, style) = match label {
-                Label::Alias => (String::new(), "solid"),
-                Label::Use => ("use".into(), "bold"),
-                Label::Needs => ("needs".into(), "dotted"),
-                Label::Read(field) => (format!("accessor {}", self.field_name(field)), "solid"),
-                Label::Holds(field) => (format!("constructor {}", self.field_name(field)), "solid"),
-                Label::Sent(cofield) => (format!("argument {}", cofield_name(cofield)), "solid"),
-                Label::Arrives(cofield) => {
-                    (format!("parameter {}", cofield_name(cofield)), "solid")
-                }
-                Label::If(guard) => (format!("if {}", names[guard.index()]), "dashed"),
-            };
+        let describe = |label| match label {
+            Label::Alias => "alias".into(),
+            Label::Use => "use".into(),
+            Label::Needs => "needs".into(),
+            Label::Read(field) => format!("accessor {}", self.field_name(field)),
+            Label::Holds(field) => format!("constructor {}", self.field_name(field)),
+            Label::Sent(cofield) => format!("argument {}", cofield_name(cofield)),
+            Label::Arrives(cofield) => format!("parameter {}", cofield_name(cofield)),
+            Label::If(guard) => format!("alias if {}", names[guard.index()]),
+        };
+        for parallel in Vec::from_iter(edges).chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            let labels: Vec<_> = parallel
+                .iter()
+                .map(|edge| literal(&describe(edge.2)))
+                .collect();
+            let (from, to) = (parallel[0].0.index(), parallel[0].1.index());
             let _ = writeln!(
                 text,
-                "  n{} -> n{} [label=\"{}\", style={style}];",
-                from.index(),
-                to.index(),
-                literal(&label)
+                "  n{from} -> n{to} [label=\"{}\"];",
+                labels.join(r"\n")
             );
         }
         text + "}\n"

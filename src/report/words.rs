@@ -112,7 +112,14 @@ impl Subject<'_> {
 
     fn symbol_words(&self, symbol: Symbol, node: Node) -> String {
         let what = match self.program.symbols[symbol].data {
-            StaticData::Global | StaticData::ImportedGlobal => "module",
+            StaticData::Global | StaticData::ImportedGlobal
+                if self
+                    .symbol_name(symbol)
+                    .is_some_and(|name| is_capitalised(&name)) =>
+            {
+                "module"
+            }
+            StaticData::Global | StaticData::ImportedGlobal => "global",
             StaticData::Exception(_) => "exception",
             StaticData::String(_) => "string",
             _ => "constant",
@@ -136,6 +143,9 @@ impl Subject<'_> {
             (Definition::Parameter(index), ..) => format!("parameter {} of {function}", index + 1),
             (Definition::OwnClosure, ..) => format!("the closure of {function}"),
             (Definition::Caught, ..) => format!("the exception caught in {function}"),
+            (_, Some(name), Some(Prim::MakeBlock(0, _))) if is_capitalised(&name) => {
+                format!("the module `{name}` in {function}")
+            }
             (_, Some(name), Some(Prim::MakeBlock(block_tag, _))) => {
                 format!("the {} `{name}` in {function}", block_words(block_tag))
             }
@@ -187,6 +197,10 @@ impl Subject<'_> {
             _ => "a method".into(),
         }
     }
+}
+
+fn is_capitalised(name: &str) -> bool {
+    name.starts_with(char::is_uppercase)
 }
 
 fn block_words(block_tag: u8) -> &'static str {

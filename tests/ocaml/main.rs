@@ -9,6 +9,7 @@ mod errors;
 mod fixtures;
 mod generated;
 mod reading;
+mod reports;
 mod stubs;
 #[path = "../support/mod.rs"]
 mod support;
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
     for group in [
         errors::trials,
         reading::trials,
+        reports::trials,
         damaged::trials,
         stubs::trials,
         units::trials,

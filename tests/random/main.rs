@@ -4,6 +4,7 @@
 //! that fails is saved as `.wir`, and the smallest are reported.
 
 mod claims;
+mod native;
 
 use std::fmt::Write;
 use std::ops::Range;
@@ -185,6 +186,7 @@ fn main() {
         ),
         for_each_seed("passes_in_any_order", 150, passes_in_any_order),
         for_each_seed("text_round_trips", 100, text_round_trips),
+        for_each_seed("compiled", 60, native::compiled).with_ignored_flag(native::is_skipped()),
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit()
 }
