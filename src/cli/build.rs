@@ -12,6 +12,11 @@ use super::opt::Passes;
 use super::{Failure, Stages, output};
 
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  windrow build app.bc -o app        a native executable
+  windrow build app.bc -o app -g     with names and backtraces
+  windrow build app.bc --emit asm    its machine code")]
 pub(super) struct Build {
     /// A bytecode executable; or .wir, .cmo and .cma files, in the order of linking
     #[arg(required = true, value_name = "INPUT")]

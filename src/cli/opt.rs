@@ -10,6 +10,10 @@ use windrow::{Observer, Pass, Stage};
 use super::{Failure, Solving, Stages, output};
 
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  windrow opt app.bc -o app.wir
+  windrow opt app.wir --skip simplify,resimplify --verify")]
 pub(super) struct Opt {
     /// A bytecode executable, or a .cmo, .cma or .wir file
     input: PathBuf,

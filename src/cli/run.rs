@@ -6,11 +6,14 @@ use std::process::ExitCode;
 
 use clap::Args;
 use windrow::bytecode::Detail;
-use windrow::ir::{self, Exit, RunOptions};
+use windrow::ir::{self, Exit, FaultCause, RunOptions};
 
 use super::Failure;
 
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  windrow run fixtures/wir/hello.wir")]
 pub(super) struct Run {
     /// A .wir file
     input: PathBuf,
@@ -19,8 +22,12 @@ pub(super) struct Run {
 impl Run {
     pub(super) fn execute(self) -> Result<ExitCode, Failure> {
         let input = windrow::load(&self.input, Detail::Source)?;
-        let exit = ir::run(input.program(), &mut io::stdout(), RunOptions::default())
-            .map_err(|fault| Failure::Fault(self.input, fault))?;
+        let exit = ir::run(input.program(), &mut io::stdout(), RunOptions::default()).map_err(
+            |fault| match fault.cause {
+                FaultCause::Output(cause) => Failure::StandardOutput(cause),
+                _ => Failure::Fault(self.input, fault),
+            },
+        )?;
         if let Exit::Uncaught(exception) = &exit {
             eprintln!("Fatal error: exception {exception}");
         }

@@ -9,6 +9,10 @@ use windrow::{Observer, Stage};
 use super::{Failure, Solver, Stages};
 
 #[derive(Args)]
+#[command(after_help = "\
+Examples:
+  windrow solve facts -o solved
+  windrow solve facts -o solved --engine reference --set-limit 0")]
 pub(super) struct Solve {
     /// A folder of NAME.facts files; a missing one is an empty relation
     #[arg(value_name = "DIR")]

@@ -158,10 +158,17 @@ impl Subject<'_> {
         if let Some(code) = codes().find(is_exact).or_else(|| codes().find(is_compiled)) {
             return Ok(Some(code));
         }
-        match codes()
+        let mut found: Vec<_> = codes()
             .filter(|&code| ends_with(&self.functions[code].name, name))
-            .collect::<Vec<_>>()[..]
-        {
+            .collect();
+        // A short name means the author's own function, if there is just one.
+        let own = found
+            .iter()
+            .filter(|&&code| self.unit_of(code).library != STDLIB);
+        if let [&only] = own.collect::<Vec<_>>()[..] {
+            found = vec![only];
+        }
+        match found[..] {
             [] => Ok(None),
             [only] => Ok(Some(only)),
             ref several => {

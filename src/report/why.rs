@@ -99,6 +99,11 @@ impl Subject<'_> {
         };
         if has_steps {
             let names = self.node_names();
+            if let Target::Nodes(nodes) = target {
+                for (answer, node) in answers.iter_mut().zip(nodes) {
+                    answer.name.clone_from(&names[node.index()]);
+                }
+            }
             let sections = answers.iter_mut().flat_map(|answer| &mut answer.sections);
             for line in sections.flat_map(|section| &mut section.lines) {
                 line.steps = line.facts.iter().map(|&id| self.step(id, &names)).collect();

@@ -354,7 +354,7 @@ fn names_are_found_or_suggested() -> Verdict {
             "shop.ml:999",
             "no function or allocation starts at shop.ml:999",
         ),
-        ("%init", "is ambiguous; choose one of these:\n  Shop.%init"),
+        ("get", "is ambiguous; choose one of these:\n"),
     ] {
         assert_has(&case.failure(&["why", typed])?.stderr, message);
     }

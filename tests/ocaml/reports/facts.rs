@@ -181,7 +181,7 @@ fn database_has_the_files_rows() -> Verdict {
 fn names_stay_text() -> Verdict {
     let case = Case::new("names.wir")?;
     case.text(&["facts", "-o", "facts"])?;
-    let functions = case.json(&["query", "SELECT name FROM function"])?;
+    let functions = case.json(&["query", "SELECT name FROM function ORDER BY rowid"])?;
     let names: Vec<_> = list(&functions["rows"])
         .iter()
         .map(|row| string(&row[0]))

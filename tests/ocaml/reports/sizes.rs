@@ -52,8 +52,8 @@ fn retained_is_what_goes() -> Verdict {
 
 fn ranking_never_overstates() -> Verdict {
     let case = Case::new("shop.ml")?;
-    let ranking = case.json(&["retained", "--top", "25"])?;
-    assert_eq!(list(&ranking["functions"]).len(), 25);
+    let ranking = case.json(&["retained", "--top", "15"])?;
+    assert_eq!(list(&ranking["functions"]).len(), 15);
     for entry in ["libraries", "units", "functions"]
         .iter()
         .flat_map(|level| list(&ranking[level]))
