@@ -55,10 +55,11 @@ fn define(
 
 fn define_print(program: &mut Program, stdout: Symbol) -> CodeId {
     use ArgumentUse::Shallow;
-    let format = StaticData::String(b"%d\n".into());
+    let format = StaticData::String(b"%d".into());
     let format = program.symbols.push(Static::anonymous(None, format));
     let format_int = declare(program, "caml_format_int", &[Shallow; 2], Outcome::String);
     let output = declare(program, "caml_ml_output", &[Shallow; 4], Outcome::Int);
+    let output_char = declare(program, "caml_ml_output_char", &[Shallow; 2], Outcome::Int);
     let flush = declare(program, "caml_ml_flush", &[Shallow], Outcome::Int);
     define(program, "print", |out, n| {
         let text = out.call_then(Callee::C(format_int), &[format.into(), n], Kind::Value);
@@ -66,6 +67,11 @@ fn define_print(program: &mut Program, stdout: Symbol) -> CodeId {
         let channel = out.bind(Prim::GlobalLoad(stdout), &[]).into();
         let operands = [channel, text.into(), Simple::Int(0), length.into()];
         out.call_then(Callee::C(output), &operands, Kind::Value);
+        out.call_then(
+            Callee::C(output_char),
+            &[channel, Simple::Int(10)],
+            Kind::Value,
+        );
         out.call(Callee::C(flush), &[channel], Destination::Tail);
     })
 }

@@ -151,7 +151,7 @@ impl Machine<'_, '_> {
             Some(Number::Int64 | Number::Nativeint) => format.integer(bits as i64, 64),
             Some(Number::Float) => format.float(f64::from_bits(bits)),
         };
-        let text = text.ok_or_else(unsupported)? + format.suffix;
+        let text = text.ok_or_else(unsupported)?;
         Ok(self.string(text.into_bytes()))
     }
 

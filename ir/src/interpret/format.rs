@@ -1,8 +1,7 @@
 //! The conversions of C's `printf` that OCaml formats numbers with.
 
-/// `%[flags][width][.precision]conversion`, and any plain text after it.
+/// `%[flags][width][.precision]conversion`, and nothing around it.
 pub(super) struct Format<'a> {
-    pub(super) suffix: &'a str,
     flags: &'a str,
     width: usize,
     precision: Option<usize>,
@@ -12,8 +11,8 @@ pub(super) struct Format<'a> {
 impl<'a> Format<'a> {
     pub(super) fn parse(bytes: &'a [u8]) -> Option<Self> {
         let text = str::from_utf8(bytes).ok()?.strip_prefix('%')?;
-        let conversion = (text.chars()).find(|&c| c.is_alphabetic() && !"lLn".contains(c))?;
-        let (text, suffix) = text.split_once(conversion)?;
+        let conversion = text.chars().last()?;
+        let text = text.strip_suffix(conversion)?;
         let text = text.trim_end_matches(['l', 'L', 'n']);
         let sizes = text.trim_start_matches(['-', '+', ' ', '0']);
         let size = |digits: &str| match digits {
@@ -25,7 +24,6 @@ impl<'a> Format<'a> {
             None => (size(sizes)?, None),
         };
         Some(Self {
-            suffix: Some(suffix).filter(|suffix| !suffix.contains('%'))?,
             flags: text.strip_suffix(sizes)?,
             width,
             precision,

@@ -354,10 +354,14 @@ fn names_are_found_or_suggested() -> Verdict {
             "shop.ml:999",
             "no function or allocation starts at shop.ml:999",
         ),
-        ("get", "is ambiguous; choose one of these:\n"),
     ] {
         assert_has(&case.failure(&["why", typed])?.stderr, message);
     }
+    let ambiguous = Case::new("sizes.wir")?.failure(&["why", "(fun)"])?.stderr;
+    assert_has(
+        &ambiguous,
+        "choose one of these:\n  Main.parse.(fun)\n  View.Render.render.(fun)",
+    );
     Ok(())
 }
 
