@@ -80,19 +80,20 @@ struct Simplified {
 
 fn simplify_code(shared: &Shared, (id, arguments): &Job) -> Option<Simplified> {
     let (id, old) = (*id, &shared.program.codes[*id].body);
+    let keeps_frames = shared.program.keeps_frames;
     let mut additions = Additions::default();
     let mut draft = down::walk(
         shared,
         &mut additions,
         id,
         old,
-        &Outline::new(id, old)?,
+        &Outline::new(id, old, keeps_frames)?,
         arguments,
     );
     for round in 1.. {
         let is_last = round == ROUNDS;
         let (body, has_news) = up::finish(shared, &mut additions, draft, is_last);
-        match Outline::new(id, &body) {
+        match Outline::new(id, &body, keeps_frames) {
             Some(outline) if !is_last && (has_news || outline.promises_more()) => {
                 additions.counts.note(Transformation::Resimplified);
                 draft = down::walk(shared, &mut additions, id, &body, &outline, arguments);

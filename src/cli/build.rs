@@ -33,7 +33,7 @@ pub(super) struct Build {
     /// Stop before linking, and write this
     #[arg(long, value_enum)]
     emit: Option<Emit>,
-    /// Keep the source positions that ocamlc -g recorded, for backtraces
+    /// Keep the source positions that ocamlc -g recorded, for backtraces; this inlines less
     #[arg(short = 'g', long)]
     debug_info: bool,
     #[command(flatten)]
@@ -95,6 +95,7 @@ impl Build {
             Detail::Names
         };
         let mut input = windrow::load_linked(&self.inputs, self.passes.detail(detail))?;
+        input.program_mut().keeps_frames = self.debug_info;
         if self.emit == Some(Emit::Ir) {
             self.passes.run(input.program_mut(), stages)?;
             stages.stage(Stage::Emit);

@@ -6,13 +6,17 @@ use libtest_mimic::Trial;
 
 use crate::support::{Outcome, Verdict, Workspace, ocaml_test, succeed};
 
-/// The functions recurse, so that each keeps a frame of its own.
+/// The first two functions recurse, and so keep their frames even without `-g`.
 const PROGRAM: &str = "let rec inner n =
   if n = 0 then (print_endline \"deep\"; raise Exit)
   else 1 + inner (n - 1)
 let rec outer n =
   if n = 0 then 1 + inner (Array.length Sys.argv)
   else 1 + outer (n - 1)
+let leaf x = if x > 0 then raise Not_found else x
+let middle x = leaf x + 1
+let () = try print_int (middle 1) with Not_found -> Printexc.print_backtrace stdout
+let () = try raise Exit with Exit -> Printexc.print_backtrace stdout
 let () = print_int (outer (Array.length Sys.argv))";
 
 pub(crate) fn trials() -> Vec<Trial> {

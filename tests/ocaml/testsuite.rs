@@ -201,7 +201,13 @@ impl Test {
         if expected.status != status || self.execute(&workspace)? != expected {
             return Ok(Completion::ignored_with("it does not pass under ocamlrun"));
         }
-        workspace.build(flags.iter().map(String::as_str).chain(["-g"]))?;
+        let has_positions = self.words("flags").contains(&"-g");
+        workspace.build(
+            flags
+                .iter()
+                .map(String::as_str)
+                .chain(has_positions.then_some("-g")),
+        )?;
         self.execute(&workspace)?.matches(&expected, "as built")?;
         Ok(Completion::Completed)
     }

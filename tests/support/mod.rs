@@ -225,9 +225,9 @@ impl Workspace {
             )
         };
 
-        build(&["--no-reaper"])?;
+        build(&["--no-reaper", "-g"])?;
         run(TINY_HEAP)?.matches(&expected, "without the reaper, with a tiny heap")?;
-        build(&["-g", "--runtime-variant", "d"])?;
+        build(&["--runtime-variant", "d"])?;
         let mut checked = run(&format!("{TINY_HEAP},v=0"))?;
         if checked.status == expected.status {
             // The debug runtime announces itself there.

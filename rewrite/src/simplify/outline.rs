@@ -1,7 +1,7 @@
 //! What the simplifier needs to know of a body before it walks it, or decides to inline it.
 
 use windrow_ir::{
-    Body, Callee, CodeId, Cont, Destination, Effects, EntityRef, Mutability, Prim, Role,
+    Body, Callee, CodeId, Cont, Destination, Effects, EntityRef, Mutability, Prim, RaiseKind, Role,
     SecondaryMap, Simple, Terminator, Trap, Var,
 };
 
@@ -40,6 +40,8 @@ pub(super) struct Outline {
     pub(super) savings: Vec<Savings>,
     /// Whether it makes a call other than on the way to an exception, or last of all.
     pub(super) calls: bool,
+    /// Whether a backtrace may be taken while it runs.
+    pub(super) shows_in_backtraces: bool,
     pub(super) is_recursive: bool,
     pub(super) has_self_tail_call: bool,
     pub(super) may_be_copied: bool,
@@ -49,7 +51,7 @@ pub(super) struct Outline {
 
 impl Outline {
     /// There is none if some loop has two entries, as no OCaml program's does.
-    pub(super) fn new(id: CodeId, body: &Body) -> Option<Self> {
+    pub(super) fn new(id: CodeId, body: &Body, keeps_frames: bool) -> Option<Self> {
         let order = body.reverse_postorder();
         let mut outline = Self {
             loops: Loops::of(body, &order)?,
@@ -57,6 +59,7 @@ impl Outline {
             size: 0,
             savings: vec![Savings::default(); body.params().len()],
             calls: false,
+            shows_in_backtraces: false,
             is_recursive: false,
             has_self_tail_call: false,
             may_be_copied: !initialises_global(body),
@@ -84,6 +87,12 @@ impl Outline {
                 continuation.terminator,
                 Terminator::Call(_, Destination::Cont(_))
             ) && !outline.places[cont.index()].is_cold;
+            outline.shows_in_backtraces |= keeps_frames
+                && matches!(
+                    continuation.terminator,
+                    Terminator::Call(..)
+                        | Terminator::Raise(RaiseKind::Regular | RaiseKind::Reraise)
+                );
             has_handlers |= continuation.role == Role::Handler;
             if let Terminator::Call(Callee::Direct(target), destination) = continuation.terminator
                 && target == id
@@ -98,7 +107,7 @@ impl Outline {
         } else {
             SecondaryMap::new()
         };
-        if has_handlers {
+        if has_handlers && !outline.shows_in_backtraces {
             outline.demote(body, &handlers);
         }
         outline.find_local_blocks(body, &handlers);

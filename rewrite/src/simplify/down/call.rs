@@ -172,6 +172,7 @@ impl Walker<'_> {
             || !outline.may_be_copied
             || site.depth >= DEPTH_LIMIT
             || target == self.id
+            || outline.shows_in_backtraces && site.onward != Onward::Tail
         {
             return false;
         }
