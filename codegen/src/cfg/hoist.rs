@@ -1,4 +1,4 @@
-//! Moves arithmetic and array lengths that never change out of tight loops.
+//! Moves arithmetic and lengths that never change out of tight loops.
 
 use smallvec::SmallVec;
 use windrow_ir::EntityRef;
@@ -17,6 +17,15 @@ const HEADER: Op = Op::Load(
     Mode {
         scale: 1,
         offset: -8,
+    },
+);
+
+/// The last byte of a string, which gives its length.
+const PADDING: Op = Op::Load(
+    Chunk::U8,
+    Mode {
+        scale: 8,
+        offset: -1,
     },
 );
 
@@ -137,7 +146,9 @@ impl Hoister<'_> {
     ) -> bool {
         let is_harmless = match op {
             Op::Arith(op) => !matches!(op, Arith::Div | Arith::Mod),
-            Op::Lea(_) | Op::Extend(_) | Op::FloatArith(_) | Op::FloatOfInt | HEADER => true,
+            Op::Lea(_) | Op::Extend(_) | Op::FloatArith(_) | Op::FloatOfInt | HEADER | PADDING => {
+                true
+            }
             _ => false,
         };
         let invariant = |&arg: &Operand| match arg {
@@ -162,7 +173,7 @@ impl Hoister<'_> {
         else {
             return false;
         };
-        if op == HEADER {
+        if op == HEADER || op == PADDING {
             // The loop may never use it as a block, so an integer is swapped for the empty array.
             let choice = [
                 args[0],

@@ -3,10 +3,13 @@
 use hashbrown::HashMap;
 use windrow_ir::{EntityRef, LocationId};
 
-use super::{Cfg, Label, Op, Operand, Terminator};
+use super::{Cfg, Label, Op, Operand, Span, Terminator};
 
 /// Blocks longer than this are seldom alike.
 const LONGEST_SHARED: usize = 12;
+
+/// Blocks up to this long cost little more than a jump to them.
+const LONGEST_COPIED: usize = 4;
 
 /// All that decides the code of a block with no successor.
 #[derive(PartialEq, Eq, Hash)]
@@ -29,6 +32,41 @@ impl Cfg {
         }
         layout.sort_by_key(|&label| self[label].cold);
         self.layout = layout;
+        self.copy_short_endings();
+    }
+
+    /// A jump to a short block that returns is replaced by a copy of that block.
+    fn copy_short_endings(&mut self) {
+        let mut is_wanted = vec![false; self.blocks.len()];
+        let mut was_copied = vec![false; self.blocks.len()];
+        for index in 0..self.layout.len() {
+            let label = self.layout[index];
+            if let (&[to], true) = (
+                &self[label].successors[..],
+                self[label].exit.terminator.is_jump(),
+            ) && self.layout.get(index + 1) != Some(&to)
+                && self[to].exit.terminator == Terminator::Return
+                && self.body(to).len() <= LONGEST_COPIED
+                && !self.can_raise(to)
+                && !self[label].cold
+            {
+                let start = self.instructions.len();
+                for part in [label, to] {
+                    self.instructions
+                        .extend_from_within(self.blocks[part].body.range());
+                }
+                self[label].body = Span::new(start, self.instructions.len());
+                self[label].exit = self[to].exit;
+                self[label].successors.clear();
+                was_copied[to.index()] = true;
+            }
+            self[label]
+                .successors
+                .iter()
+                .for_each(|next| is_wanted[next.index()] = true);
+        }
+        self.layout
+            .retain(|label| is_wanted[label.index()] || !was_copied[label.index()]);
     }
 
     /// The block that stands for each block.

@@ -10,11 +10,11 @@ mod integer;
 mod memory;
 mod primitive;
 mod sink;
+mod start;
 mod switch;
 
 use windrow_ir::{
-    self as ir, Body, Callee, CodeId, Cont, Destination, EntityRef, Kind, Number, Role, Simple,
-    Trap, Var,
+    self as ir, Body, CodeId, Cont, EntityRef, Kind, Number, Role, Simple, Trap, Var,
 };
 
 use crate::cfg::{
@@ -214,38 +214,6 @@ impl Selector<'_> {
                 self.out.cfg[label].is_handler = data.role == Role::Handler;
                 self.places[cont.index()].label = Some(label);
             }
-        }
-    }
-
-    /// Binds the parameters. Those that a self tail call changes become a loop's.
-    fn start_function(&mut self, order: &[Cont], mut params: Operands) {
-        let body = self.body;
-        let mut changed: Option<Vec<bool>> = None;
-        for data in order.iter().map(|&cont| &body.conts[cont]) {
-            if data.terminator == ir::Terminator::Call(Callee::Direct(self.id), Destination::Tail) {
-                let changed = changed.get_or_insert_with(|| vec![false; params.len()]);
-                for (index, &arg) in body[data.operands].iter().enumerate() {
-                    changed[index] |= arg != Simple::Var(body.params()[index]);
-                }
-            }
-        }
-        if let Some(changed) = changed {
-            let carried = || (0..changed.len()).filter(|&index| changed[index]);
-            let header = self
-                .out
-                .block(carried().map(|index| class(body.vars[body.params()[index]])));
-            self.out.jump(
-                header,
-                &carried().map(|index| params[index]).collect::<Operands>(),
-            );
-            self.out.start(header);
-            for (index, param) in carried().zip(self.out.cfg[header].params()) {
-                params[index] = Operand::Var(param);
-            }
-            self.restart = Some((header, changed));
-        }
-        for (&var, param) in body.params().iter().zip(params) {
-            self.known[var.index()].operand = param;
         }
     }
 
