@@ -4,6 +4,8 @@
 //! that fails is saved as `.wir`, and the smallest are reported.
 
 mod claims;
+mod closures;
+mod machine;
 mod native;
 
 use std::fmt::Write;
@@ -185,6 +187,10 @@ fn main() {
             every_transformation_is_exercised,
         ),
         for_each_seed("passes_in_any_order", 150, passes_in_any_order),
+        for_each_seed("under_pressure", 60, native::under_pressure)
+            .with_ignored_flag(native::is_skipped()),
+        for_each_seed("overlapping_closures", 20, native::overlapping_closures)
+            .with_ignored_flag(native::is_skipped()),
         for_each_seed("text_round_trips", 100, text_round_trips),
         for_each_seed("compiled", 60, native::compiled).with_ignored_flag(native::is_skipped()),
     ];

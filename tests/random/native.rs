@@ -57,3 +57,21 @@ pub(crate) fn compiled(seed: u64) -> Checked {
     let found = execute(&program).map_err(failing(&program))?;
     compare(&expected, &found).map_err(failing(&program))
 }
+
+fn parse(text: &str) -> Program {
+    windrow::ir::parse_verified(text).unwrap_or_else(|error| panic!("{error}\n{text}"))
+}
+
+pub(crate) fn under_pressure(seed: u64) -> Checked {
+    let program = parse(&crate::machine::source(seed));
+    let expected = interpret(&program, None).map_err(failing(&program))?;
+    let found = execute(&program).map_err(failing(&program))?;
+    compare(&expected, &found).map_err(failing(&program))
+}
+
+pub(crate) fn overlapping_closures(seed: u64) -> Checked {
+    let (text, expected) = crate::closures::source(seed);
+    let program = parse(&text);
+    let found = execute(&program).map_err(failing(&program))?;
+    compare(&(expected, 0), &found).map_err(failing(&program))
+}
