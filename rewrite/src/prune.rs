@@ -1,13 +1,33 @@
 //! Drops the code, symbols, C functions and slots that nothing names, and renumbers the rest.
 
 use rayon::prelude::*;
-use windrow_ir::SlotId;
 use windrow_ir::{
     CodeId, EntityRef, EntitySet, ExternId, FunctionSlot, PrimaryMap, Program, SecondaryMap,
-    Symbol, ValueSlot,
+    SlotId, Symbol, ValueSlot,
 };
 
 use crate::mentions::{Mention, body_mentions, data_mentions};
+
+#[derive(Clone, Copy)]
+enum Item {
+    Code(CodeId),
+    Symbol(Symbol),
+    Extern(ExternId),
+    FunctionSlot(FunctionSlot),
+    ValueSlot(ValueSlot),
+}
+
+impl From<Mention<'_>> for Item {
+    fn from(mention: Mention) -> Self {
+        match mention {
+            Mention::Code(id) => Self::Code(*id),
+            Mention::Symbol(id) => Self::Symbol(*id),
+            Mention::Extern(id) => Self::Extern(*id),
+            Mention::FunctionSlot(id) => Self::FunctionSlot(*id),
+            Mention::ValueSlot(id) => Self::ValueSlot(*id),
+        }
+    }
+}
 
 #[derive(Default)]
 struct Reached {
@@ -16,25 +36,39 @@ struct Reached {
     externs: EntitySet<ExternId>,
     function_slots: EntitySet<FunctionSlot>,
     value_slots: EntitySet<ValueSlot>,
-    new_codes: Vec<CodeId>,
-    new_symbols: Vec<Symbol>,
 }
 
-impl Reached {
-    fn reach(&mut self, mention: Mention) {
-        match mention {
-            Mention::Code(&mut code) => self
-                .new_codes
-                .extend(self.codes.insert(code).then_some(code)),
-            Mention::Symbol(&mut symbol) => {
-                self.new_symbols
-                    .extend(self.symbols.insert(symbol).then_some(symbol));
+fn reach(program: &mut Program) -> Reached {
+    let codes = program.codes.values_mut().into_slice().par_iter_mut();
+    let named: Vec<Vec<Item>> = codes
+        .map(|code| {
+            let mut items = Vec::new();
+            body_mentions(&mut code.body, |mention| items.push(mention.into()));
+            items
+        })
+        .collect();
+    let exported = program.symbols.iter().filter(|entry| entry.1.exported);
+    let mut work: Vec<Item> = exported.map(|entry| Item::Symbol(entry.0)).collect();
+    work.extend(program.units.values().map(|unit| Item::Code(unit.init)));
+    for mut slot in program.shared_slots() {
+        work.push(slot_mention(&mut slot).into());
+    }
+    let mut reached = Reached::default();
+    while let Some(item) = work.pop() {
+        match item {
+            Item::Code(id) if reached.codes.insert(id) => work.extend(&named[id.index()]),
+            Item::Symbol(id) if reached.symbols.insert(id) => {
+                data_mentions(&mut program.symbols[id].data, |mention| {
+                    work.push(mention.into())
+                });
             }
-            Mention::Extern(&mut function) => drop(self.externs.insert(function)),
-            Mention::FunctionSlot(&mut slot) => drop(self.function_slots.insert(slot)),
-            Mention::ValueSlot(&mut slot) => drop(self.value_slots.insert(slot)),
+            Item::Code(_) | Item::Symbol(_) => {}
+            Item::Extern(id) => _ = reached.externs.insert(id),
+            Item::FunctionSlot(id) => _ = reached.function_slots.insert(id),
+            Item::ValueSlot(id) => _ = reached.value_slots.insert(id),
         }
     }
+    reached
 }
 
 pub(crate) fn slot_mention(slot: &mut SlotId) -> Mention<'_> {
@@ -60,35 +94,7 @@ fn compact<K: EntityRef, V>(
 
 /// Removes all that the units' top-level code and the exported symbols do not lead to.
 pub fn prune(program: &mut Program) {
-    let mut reached = Reached::default();
-    program
-        .units
-        .values_mut()
-        .for_each(|unit| reached.reach(Mention::Code(&mut unit.init)));
-    for (mut symbol, _) in program
-        .symbols
-        .iter()
-        .filter(|(_, definition)| definition.exported)
-    {
-        reached.reach(Mention::Symbol(&mut symbol));
-    }
-    for mut slot in program.shared_slots() {
-        reached.reach(slot_mention(&mut slot));
-    }
-    loop {
-        if let Some(code) = reached.new_codes.pop() {
-            body_mentions(&mut program.codes[code].body, |mention| {
-                reached.reach(mention)
-            });
-        } else if let Some(symbol) = reached.new_symbols.pop() {
-            data_mentions(&mut program.symbols[symbol].data, |mention| {
-                reached.reach(mention)
-            });
-        } else {
-            break;
-        }
-    }
-
+    let reached = reach(program);
     let codes = compact(&mut program.codes, &reached.codes);
     let symbols = compact(&mut program.symbols, &reached.symbols);
     let externs = compact(&mut program.externs, &reached.externs);
