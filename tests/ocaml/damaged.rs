@@ -1,6 +1,6 @@
 //! A damaged file gives an error or a valid program, which the passes then survive.
 //!
-//! `WINDROW_DAMAGED_INPUTS` sets how many of each kind are tried.
+//! `WINDROW_DAMAGED_INPUTS` sets how many each test tries.
 
 use std::ops::Range;
 use std::{fs, panic};
@@ -10,42 +10,15 @@ use libtest_mimic::Trial;
 use windrow::bytecode::{Detail, Error, read_executable, read_units};
 use windrow::ir::{self, Program};
 
-use crate::support::{Verdict, Workspace, ocaml_test, succeed};
-
-/// It uses most instructions and no library, so that damage falls on varied code.
-const PROGRAM: &str = r#"
-external ( + ) : int -> int -> int = "%addint"
-external ( / ) : int -> int -> int = "%divint"
-external ( < ) : 'a -> 'a -> bool = "%lessthan"
-external ( *. ) : float -> float -> float = "%mulfloat"
-external get : 'a array -> int -> 'a = "%array_safe_get"
-external raise : exn -> 'a = "%raise"
-external observe : 'a -> 'b = "caml_input_value"
-type 'a ref = { mutable contents : 'a }
-type shape = Dot | Line | Box of { w : float; h : float } | Group of shape list
-type point = { mutable x : float; y : float }
-exception Stop of int
-let rec area = function Dot | Line -> 0. | Box { w; h } -> w *. h | Group l -> areas l
-and areas = function [] -> 1. | s :: rest -> area s *. areas rest
-let rec ones = 1 :: ones and again = let k = observe 0 in fun n -> if n < k then again (n + observe ones) else n
-let sum table n a b c =
-  let total = { contents = 0 } in
-  (try for i = 0 to n do total.contents <- total.contents + get table i / a done
-   with Stop k -> total.contents <- k | Not_found -> raise (Stop total.contents));
-  while total.contents < b do total.contents <- total.contents + c done;
-  let left, right = if n < 3 then (a, b) else (c, n) in
-  fun () -> left + right + total.contents
-let move p o = p.x <- p.y *. o#speed; o#next 1
-let () = observe (sum [| 1; 2 |] 1 2 3 (again 4) (), area (Group [ Dot; Box { w = 1.5; h = 2. } ]), move, "text", 5L)
-"#;
+use crate::support::{Outcome, Verdict, Workspace, ocaml_test, repository, succeed};
 
 pub(crate) fn trials() -> Vec<Trial> {
-    crate::trials![ocaml_test: executables, libraries]
+    crate::trials![ocaml_test: executables, libraries, every_kind_of_file]
 }
 
 fn compiled(arguments: &[&str], file: &str) -> Verdict<Vec<u8>> {
     let workspace = Workspace::new()?;
-    fs::write(workspace.path("app.ml"), PROGRAM)?;
+    workspace.copy(&repository("fixtures/damaged/app.ml"))?;
     let mut ocamlc = workspace.command("ocamlc");
     succeed(
         ocamlc
@@ -72,8 +45,42 @@ fn libraries() -> Verdict {
     survive(&compiled(&["-a", "-g"], "app.cma")?, read)
 }
 
+fn count(default: u64) -> Verdict<u64> {
+    Ok(std::env::var("WINDROW_DAMAGED_INPUTS").map_or(Ok(default), |count| count.parse())?)
+}
+
+/// The command ends in a result or in an error that names the file. The limits are far above what
+/// these small files need, and only stop what loops or believes a forged length.
+fn every_kind_of_file() -> Verdict {
+    let workspace = Workspace::new()?;
+    fs::write(workspace.path("app.bc"), compiled(&["-g"], "app.bc")?)?;
+    fs::write(workspace.path("app.cma"), compiled(&["-a", "-g"], "app.cma")?)?;
+    for command in ["opt app.bc -o app.wir", "facts app.bc -o facts", "graph app.cma -o app.graph"] {
+        succeed(workspace.windrow().args(command.split(' ')))?;
+    }
+    let uses = [
+        ("app.bc", "build app.bc --emit obj -g -o app.o"),
+        ("app.bc", "analyze app.bc --list"),
+        ("app.cma", "analyze app.cma --json"),
+        ("app.wir", "build app.wir --emit obj -o app.o"),
+        ("facts/constructor.facts", "solve facts -o solved"),
+        ("app.graph", "link --open app.graph"),
+    ];
+    for (seed, (file, command)) in (0..count(180)?).zip(uses.iter().cycle()) {
+        let original = fs::read(workspace.path(file))?;
+        fs::write(workspace.path(file), damage(&original, &mut Rng::with_seed(seed)))?;
+        let mut limited = workspace.command("prlimit");
+        limited.args(["--cpu=2", "--data=1000000000", env!("CARGO_BIN_EXE_windrow"), "-j1"]);
+        let Outcome { status, stderr, .. } = Outcome::of(limited.args(command.split(' ')))?;
+        let is_clear = status == 1 && stderr.starts_with("error: ") && stderr.contains(file);
+        assert!(status == 0 || is_clear, "seed {seed}: {command}: {status}: {stderr}");
+        fs::write(workspace.path(file), original)?;
+    }
+    Ok(())
+}
+
 fn survive(original: &[u8], read: fn(&[u8]) -> Result<Vec<Program>, Error>) -> Verdict {
-    let count = std::env::var("WINDROW_DAMAGED_INPUTS").map_or(Ok(500), |count| count.parse())?;
+    let count = count(500)?;
     read(original)?;
     let mut refused = 0;
     for seed in 0..count {
@@ -106,7 +113,7 @@ fn survive(original: &[u8], read: fn(&[u8]) -> Result<Vec<Program>, Error>) -> V
 fn damage(original: &[u8], rng: &mut Rng) -> Vec<u8> {
     // Code comes first and tables last, and both are small beside what lies between them.
     let length = original.len();
-    let regions: [Range<usize>; 4] = [0..1500, 0..1500, 0..length, length - 300..length];
+    let regions: [Range<usize>; 4] = [0..1500, 0..1500, 0..length, length.saturating_sub(300)..length];
     let region = regions[rng.usize(..regions.len())].clone();
     let mut bytes = original.to_vec();
     for _ in 0..rng.usize(1..4) {
