@@ -1,6 +1,7 @@
 //! Takes top-level values out of closures. What is constant becomes static data and the rest moves
 //! to globals, so that most functions capture nothing.
 
+mod apply;
 mod lifetime;
 
 use hashbrown::HashMap;
@@ -11,7 +12,7 @@ use windrow_ir::{
 };
 
 use self::lifetime::{Observers, lasting};
-use crate::copy::{Copier, Operands};
+use crate::copy::Operands;
 use crate::loops::Loops;
 use crate::values::{Known, Object, ObjectId, SetCounts, Values, plain_fields};
 use crate::{Counts, Transformation, prune};
@@ -339,70 +340,5 @@ impl Lifter {
 
     fn is_removed(&self, slot: ValueSlot) -> bool {
         self.values.value_slots[slot] != Known::Nothing
-    }
-
-    fn rewrite(&self, id: CodeId, old: &Body) -> Body {
-        let known = &self.known[id.index()];
-        let (mut copier, mut out) = Copier::whole(old);
-        for cont in old.reverse_postorder() {
-            copier.start(&mut out, cont);
-            for &param in &old[old.conts[cont].params] {
-                if let Known::Constant(constant) = known[param.index()] {
-                    copier.define(param, constant);
-                }
-                self.initialise(&mut out, id, param, copier.operand(param.into()));
-            }
-            for binding in &old[old.conts[cont].bindings] {
-                // A slot's value may have been found only after this body was scanned.
-                let known = match binding.prim {
-                    Prim::ProjectValue(_, slot) if self.is_removed(slot) => {
-                        self.values.value_slots[slot]
-                    }
-                    Prim::ProjectFunction(_, to)
-                        if let closure @ Known::Constant(_) = self.values.function_slots[to] =>
-                    {
-                        closure
-                    }
-                    _ => known[binding.var.index()],
-                };
-                let is_projection =
-                    matches!(binding.prim, Prim::ProjectValue(_, slot) if self.is_removed(slot));
-                out.locate(binding.location);
-                let value = match (known, binding.prim) {
-                    (Known::Constant(constant), _) => constant,
-                    (Known::Object(object), _)
-                        if (is_projection || self.homes[&object].code != id)
-                            && let Some(global) = self.global(object) =>
-                    {
-                        out.bind(Prim::GlobalLoad(global), &[]).into()
-                    }
-                    (_, Prim::MakeClosures(set)) => {
-                        let slots = old.sets[set].values.iter().zip(&old[binding.args]);
-                        let kept = slots.filter(|&(&slot, _)| !self.is_removed(slot));
-                        let (values, captured): (_, Operands) = kept
-                            .map(|(&slot, &value)| (slot, copier.operand(value)))
-                            .unzip();
-                        let functions = old.sets[set].functions.clone();
-                        out.closures(ClosureSet { functions, values }, &captured)
-                            .into()
-                    }
-                    _ => copier.binding(&mut out, binding).into(),
-                };
-                copier.define(binding.var, value);
-                self.initialise(&mut out, id, binding.var, value);
-            }
-            copier.terminator(&mut out, cont);
-        }
-        copier.finish(out)
-    }
-
-    fn initialise(&self, out: &mut windrow_ir::BodyBuilder, id: CodeId, var: Var, value: Simple) {
-        for &(object, global) in self.globals.get(&(id, var)).into_iter().flatten() {
-            let value = match self.homes[&object].sibling {
-                Some((from, to)) => out.bind(Prim::ProjectFunction(from, to), &[value]).into(),
-                None => value,
-            };
-            out.bind(Prim::GlobalInit(global), &[value]);
-        }
     }
 }

@@ -54,8 +54,15 @@ fn count(default: u64) -> Verdict<u64> {
 fn every_kind_of_file() -> Verdict {
     let workspace = Workspace::new()?;
     fs::write(workspace.path("app.bc"), compiled(&["-g"], "app.bc")?)?;
-    fs::write(workspace.path("app.cma"), compiled(&["-a", "-g"], "app.cma")?)?;
-    for command in ["opt app.bc -o app.wir", "facts app.bc -o facts", "graph app.cma -o app.graph"] {
+    fs::write(
+        workspace.path("app.cma"),
+        compiled(&["-a", "-g"], "app.cma")?,
+    )?;
+    for command in [
+        "opt app.bc -o app.wir",
+        "facts app.bc -o facts",
+        "graph app.cma -o app.graph",
+    ] {
         succeed(workspace.windrow().args(command.split(' ')))?;
     }
     let uses = [
@@ -68,12 +75,23 @@ fn every_kind_of_file() -> Verdict {
     ];
     for (seed, (file, command)) in (0..count(180)?).zip(uses.iter().cycle()) {
         let original = fs::read(workspace.path(file))?;
-        fs::write(workspace.path(file), damage(&original, &mut Rng::with_seed(seed)))?;
+        fs::write(
+            workspace.path(file),
+            damage(&original, &mut Rng::with_seed(seed)),
+        )?;
         let mut limited = workspace.command("prlimit");
-        limited.args(["--cpu=2", "--data=1000000000", env!("CARGO_BIN_EXE_windrow"), "-j1"]);
+        limited.args([
+            "--cpu=2",
+            "--data=1000000000",
+            env!("CARGO_BIN_EXE_windrow"),
+            "-j1",
+        ]);
         let Outcome { status, stderr, .. } = Outcome::of(limited.args(command.split(' ')))?;
         let is_clear = status == 1 && stderr.starts_with("error: ") && stderr.contains(file);
-        assert!(status == 0 || is_clear, "seed {seed}: {command}: {status}: {stderr}");
+        assert!(
+            status == 0 || is_clear,
+            "seed {seed}: {command}: {status}: {stderr}"
+        );
         fs::write(workspace.path(file), original)?;
     }
     Ok(())
@@ -113,7 +131,12 @@ fn survive(original: &[u8], read: fn(&[u8]) -> Result<Vec<Program>, Error>) -> V
 fn damage(original: &[u8], rng: &mut Rng) -> Vec<u8> {
     // Code comes first and tables last, and both are small beside what lies between them.
     let length = original.len();
-    let regions: [Range<usize>; 4] = [0..1500, 0..1500, 0..length, length.saturating_sub(300)..length];
+    let regions: [Range<usize>; 4] = [
+        0..1500,
+        0..1500,
+        0..length,
+        length.saturating_sub(300)..length,
+    ];
     let region = regions[rng.usize(..regions.len())].clone();
     let mut bytes = original.to_vec();
     for _ in 0..rng.usize(1..4) {

@@ -5,42 +5,26 @@
 
 mod call;
 mod closures;
+mod edges;
 mod memory;
 mod primitive;
+mod switch;
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use windrow_ir::{
-    Binding, Body, Case, CodeId, Cont, Destination, EntityRef, Kind, Local, LocationId, Prim, Role,
+    Binding, Body, CodeId, Cont, Destination, EntityRef, Kind, Local, LocationId, Prim, Role,
     Simple, Terminator, Trap, Var,
 };
 
-use self::memory::{Epochs, Memory};
+use self::edges::{Edge, Target};
+use self::memory::Memory;
 use super::cost::{self, Heat};
-use super::draft::{Draft, Exit, Run, select};
+use super::draft::{Draft, Exit};
 use super::outline::Outline;
 use super::shared::{Additions, Pattern, Shared};
 use crate::Transformation;
 use crate::copy::Operands;
-
-/// A continuation of the body being walked, or of one being inlined.
-#[derive(Clone, Copy, Default)]
-struct Target {
-    block: Option<Cont>,
-    last_edge: Option<u32>,
-    is_started: bool,
-}
-
-#[derive(Clone, Copy)]
-struct Edge {
-    from: Cont,
-    /// The arguments, if it is a jump, then the mutable fields.
-    values: Run,
-    epochs: Epochs,
-    /// A variable and the integer that it is, along this edge.
-    fact: Option<(Var, i64)>,
-    previous: Option<u32>,
-}
 
 /// Where a call's results go.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -304,116 +288,6 @@ impl Walker<'_> {
         (block.exit, block.operands, block.location) = (exit, operands, self.location);
     }
 
-    /// Records an edge from the current block, and gives the block that it leads to.
-    fn edge(&mut self, target: usize, arguments: &[Simple], fact: Option<(Var, i64)>) -> Cont {
-        let values = Run::append(
-            &mut self.draft.operands,
-            arguments.iter().chain(&self.fields).copied(),
-        );
-        let target = &mut self.targets[target];
-        let previous = target.last_edge.replace(self.edges.len() as u32);
-        self.edges.push(Edge {
-            from: self.draft.current(),
-            values,
-            epochs: self.memory.epochs,
-            fact,
-            previous,
-        });
-        *target
-            .block
-            .get_or_insert_with(|| self.draft.declare(Role::Normal))
-    }
-
-    /// The operands are filled in when the target is entered. That of a loop takes them all.
-    fn jump(&mut self, target: usize, arguments: &[Simple], trap: Option<Trap>) {
-        let block = self.edge(target, arguments, None);
-        self.draft.blocks[block].is_join = true;
-        self.end(Exit::Jump(block, trap), &[]);
-        if self.targets[target].is_started {
-            let edge = self.edges[self.edges.len() - 1];
-            self.draft.blocks[edge.from].operands = edge.values;
-        }
-    }
-
-    /// Starts a target's block if it has been reached, and gives the values of its parameters.
-    fn enter(&mut self, target: usize, kinds: &[Kind], is_loop: bool) -> Option<Operands> {
-        let Target {
-            block, last_edge, ..
-        } = self.targets[target];
-        let (block, last) = (block?, self.edges[last_edge? as usize]);
-        self.targets[target].is_started = true;
-        if !self.draft.blocks[block].is_join || last.previous.is_none() && !is_loop {
-            let is_join = self.draft.blocks[block].is_join;
-            self.draft
-                .start(block, last.from, kinds.iter().copied().filter(|_| !is_join));
-            let mut values: Operands = self
-                .draft
-                .params(block)
-                .iter()
-                .map(|&param| param.into())
-                .collect();
-            values.extend_from_slice(&self.draft[last.values]);
-            self.fields = values.drain(kinds.len()..).collect();
-            self.memory.epochs = last.epochs;
-            if self.draft.blocks[block].role == Role::Handler {
-                self.memory.call();
-            }
-            last.fact
-                .into_iter()
-                .for_each(|(var, value)| self.learn(var, value));
-            return Some(values);
-        }
-
-        let earlier = |edge: &Edge| edge.previous.map(|index| self.edges[index as usize]);
-        let edges: SmallVec<[Edge; 4]> = std::iter::successors(Some(last), earlier).collect();
-        let mut values = Operands::from_slice(&self.draft[last.values]);
-        let differs = |&at: &usize| {
-            is_loop
-                || edges
-                    .iter()
-                    .any(|edge| self.draft[edge.values][at] != values[at])
-        };
-        let kept: SmallVec<[usize; 8]> = (0..values.len()).filter(differs).collect();
-        let mut parent = last.from;
-        for edge in &edges {
-            parent = self.draft.common_dominator(parent, edge.from);
-            let operands: Operands = kept.iter().map(|&at| self.draft[edge.values][at]).collect();
-            self.draft.blocks[edge.from].operands = self.draft.pool(&operands);
-        }
-        let kind = |&at: &usize| {
-            kinds
-                .get(at)
-                .copied()
-                .unwrap_or_else(|| self.field_kinds[at - kinds.len()])
-        };
-        self.draft.start(block, parent, kept.iter().map(kind));
-        (kept.iter().zip(self.draft.params(block)))
-            .for_each(|(&at, &param)| values[at] = param.into());
-        self.fields = values.drain(kinds.len()..).collect();
-        self.memory
-            .join(edges.iter().map(|edge| edge.epochs), is_loop);
-        Some(values)
-    }
-
-    /// Starts a block to which only the current one leads.
-    fn follow(&mut self, block: Cont, kinds: &[Kind]) -> Operands {
-        self.draft
-            .start(block, self.draft.current(), kinds.iter().copied());
-        self.draft
-            .params(block)
-            .iter()
-            .map(|&param| param.into())
-            .collect()
-    }
-
-    fn deliver(&mut self, results: &[Simple], onward: Onward) {
-        match onward {
-            Onward::Target(target) | Onward::Alone(target) => self.jump(target, results, None),
-            Onward::Tail => self.end(Exit::Return, results),
-            Onward::Never => self.end(Exit::Invalid, &[]),
-        }
-    }
-
     fn terminator(&mut self, frame: &Frame, cont: Cont) {
         let (continuation, place) = (&frame.body.conts[cont], frame.outline.places[cont.index()]);
         let operands = self.operands(frame, &frame.body[continuation.operands]);
@@ -477,65 +351,6 @@ impl Walker<'_> {
                 None => self.end(Exit::Raise(kind), &operands),
             },
             Terminator::Invalid => self.end(Exit::Invalid, &[]),
-        }
-    }
-
-    fn switch(&mut self, frame: &Frame, scrutinee: Simple, cases: &[Case], default: Option<Cont>) {
-        let target = |cont: Cont| frame.first_target + cont.index();
-        let chosen = match self.refined(scrutinee) {
-            Simple::Int(value) => Some(select(cases, default, Some(value))),
-            Simple::Poison(_) => Some(None),
-            _ if self.is_pointer(scrutinee) => Some(default),
-            _ => {
-                let mut targets = cases.iter().map(|case| case.target).chain(default);
-                let first = targets.next();
-                targets.all(|other| Some(other) == first).then_some(first)
-            }
-        };
-        if let Some(chosen) = chosen {
-            self.note(Transformation::PrunedBranch);
-            return self.deliver(
-                &[],
-                chosen.map_or(Onward::Never, |to| Onward::Target(target(to))),
-            );
-        }
-
-        // Each distinct arm, with the one value that selects it.
-        let other = matches!(cases, [Case { value: 0 | 1, .. }] if self.is_boolean(scrutinee))
-            .then(|| 1 - cases[0].value);
-        let arms = cases.iter().map(|case| (case.target, Some(case.value)));
-        let mut arms: SmallVec<[_; 4]> = arms
-            .chain(default.map(|default| (default, other)))
-            .collect();
-        arms.sort_unstable();
-        let mut blocks = SmallVec::<[(Cont, Cont); 4]>::new();
-        let mut joins = SmallVec::<[(Cont, Cont); 4]>::new();
-        for same in arms.chunk_by(|a, b| a.0 == b.0) {
-            let (to, value) = same[0];
-            let block = if frame.outline.places[to.index()].predecessors == 1 {
-                self.edge(
-                    target(to),
-                    &[],
-                    scrutinee.var().zip(value).filter(|_| same.len() == 1),
-                )
-            } else {
-                let block = self.draft.declare(Role::Normal);
-                joins.push((to, block));
-                block
-            };
-            blocks.push((to, block));
-        }
-        let block = |to: Cont| blocks[blocks.partition_point(|entry| entry.0 < to)].1;
-        let cases = cases.iter().map(|case| Case {
-            target: block(case.target),
-            ..*case
-        });
-        let cases = Run::append(&mut self.draft.cases, cases);
-        self.end(Exit::Switch(cases, default.map(block)), &[scrutinee]);
-        let from = self.draft.current();
-        for (to, block) in joins {
-            self.draft.start(block, from, []);
-            self.jump(target(to), &[], None);
         }
     }
 }
