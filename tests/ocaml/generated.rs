@@ -1,7 +1,7 @@
 //! Generated OCaml programs must do what they do under ocamlrun, with a tiny heap.
 //!
 //! `WINDROW_PROGRAMS=0..2500` chooses the seeds. A program that fails is shrunk and saved, to be
-//! kept in `fixtures/ocaml` once the fault is mended.
+//! kept in `fixtures/ocaml` once the fault is mended, unless `WINDROW_NO_SHRINKING` is set.
 
 mod generator;
 mod term;
@@ -31,6 +31,9 @@ fn check(seed: u64) -> Verdict {
     let Err(failure) = compare(&Workspace::with_program(&program.to_string())?, limit) else {
         return Ok(());
     };
+    if env::var_os("WINDROW_NO_SHRINKING").is_some() {
+        return Err(failure);
+    }
     program.shrink(|smaller| {
         Workspace::with_program(&smaller.to_string())
             .is_ok_and(|workspace| compare(&workspace, limit).is_err())
