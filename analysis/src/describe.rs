@@ -3,7 +3,7 @@
 mod numbers;
 
 use hashbrown::HashMap;
-use windrow_ir::{CodeId, EntityRef, Kind, Prim, Program, StaticData, ValueSlot, tag};
+use windrow_ir::{CodeId, EntityRef, FlatOp, Kind, Prim, Program, StaticData, ValueSlot, tag};
 use windrow_rules::{Description, Node, Positions, Reading, Source};
 
 use crate::accumulator::Definition;
@@ -159,7 +159,9 @@ impl Describer<'_> {
         for binding in body.bindings() {
             let node = analysis.nodes().var(id, binding.var);
             match binding.prim {
-                Prim::MakeBlock(block_tag, _) => self.block(node, block_tag),
+                Prim::MakeBlock(block_tag, _) | Prim::Flat(FlatOp::MakeMixed(block_tag, _)) => {
+                    self.block(node, block_tag)
+                }
                 Prim::MakeClosures(set) => {
                     let set = &body.sets[set];
                     let (members, size) = (set.functions.len(), set.values.len());

@@ -76,6 +76,8 @@ impl Builtin {
             Number::Int32 => Self::Int32,
             Number::Int64 => Self::Int64,
             Number::Nativeint => Self::Nativeint,
+            // The box of any other is a string.
+            _ => Self::String,
         }
     }
 

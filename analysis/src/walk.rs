@@ -3,6 +3,8 @@
 //! A body is walked whether or not it can run, so whatever it forces is guarded by its code. Plain
 //! data edges force nothing, and what is unknown in dead code can leave only through a guard.
 
+mod extended;
+
 use hashbrown::HashSet;
 use windrow_ir::{
     ArgumentUse, BigarrayOp, Binding, Body, Callee, CodeId, Comparison, Cont, Destination,
@@ -304,6 +306,9 @@ impl<'a> Walk<'a> {
             Prim::LocalLoad(local) => {
                 return self.out.graph.alias(result, nodes.local(self.id, local));
             }
+            Prim::Flat(_) | Prim::Raw(_) | Prim::Atomic(_) | Prim::Runtime(_) | Prim::Marker(_) => {
+                return self.extended(binding, args);
+            }
             Prim::DlsGet => return self.out.graph.any_source(result),
             Prim::Bigarray(BigarrayOp::Load(element)) if element.is_complex() => {
                 args.iter().for_each(|&arg| self.needs(result, arg));
@@ -367,6 +372,9 @@ impl<'a> Walk<'a> {
             | Prim::FloatTest(_)
             | Prim::FloatCompare
             | Prim::Convert(..)
+            | Prim::Float32(_)
+            | Prim::BitsOfInt
+            | Prim::IntOfBits
             | Prim::BitsOfFloat
             | Prim::FloatOfBits
             | Prim::Unbox(_) => args.iter().for_each(|&arg| self.needs(result, arg)),

@@ -16,6 +16,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod value;
+mod vectors;
 mod x86;
 
 use rayon::prelude::*;
@@ -67,6 +68,7 @@ fn image<'a>(plan: &'a Plan<'a>, listed: bool) -> Result<Image<'a>, Error> {
 
 /// Compiles a verified, whole program to an ELF object to link with the runtime's archive.
 pub fn compile(program: &Program, runtime: &Runtime, options: &Options) -> Result<Vec<u8>, Error> {
+    let program = &*vectors::split(program);
     image(&Plan::new(program, runtime, options)?, false)?.write()
 }
 
@@ -84,12 +86,14 @@ fn each_graph(
 
 /// The control-flow graph of each function, as text.
 pub fn cfg_text(program: &Program, runtime: &Runtime, options: &Options) -> Result<String, Error> {
+    let program = &*vectors::split(program);
     let plan = Plan::new(program, runtime, options)?;
     Ok(each_graph(&plan, |listing, _| listing.to_string())?.join("\n"))
 }
 
 /// The same graphs in Graphviz's DOT language, with a cluster for each function.
 pub fn cfg_dot(program: &Program, runtime: &Runtime, options: &Options) -> Result<String, Error> {
+    let program = &*vectors::split(program);
     let plan = Plan::new(program, runtime, options)?;
     let clusters = each_graph(&plan, |listing, index| listing.dot(index))?.concat();
     Ok(format!(
@@ -99,6 +103,7 @@ pub fn cfg_dot(program: &Program, runtime: &Runtime, options: &Options) -> Resul
 
 /// The machine code of each function, as text.
 pub fn asm_text(program: &Program, runtime: &Runtime, options: &Options) -> Result<String, Error> {
+    let program = &*vectors::split(program);
     let plan = Plan::new(program, runtime, options)?;
     let listings: Vec<String> = (image(&plan, true)?.functions.iter())
         .map(|it| format!("{}:\n{}", Named(it.target, program), it.code.listing))

@@ -83,7 +83,8 @@ pub(crate) enum Table {
     Packed,
     /// The distinct frame descriptors, without their addresses.
     Shapes,
-    /// Thread-local room for the arguments and results that registers cannot hold.
+    /// Thread-local: the address of the thread's root, then the arguments and results that
+    /// registers cannot hold.
     Overflow,
     /// A closure for [`Stub::FiberStart`].
     FiberClosure,
@@ -111,6 +112,7 @@ macro_rules! runtime_symbols {
 
 runtime_symbols! {
     Alloc "caml_alloc",
+    AtomicCasField "caml_atomic_cas_field",
     CCall "caml_c_call",
     CCallStackArgs "caml_c_call_stack_args",
     CallGc "caml_call_gc",
@@ -123,14 +125,18 @@ runtime_symbols! {
     Int64Ops "caml_int64_ops",
     MinorHeapsEnd "caml_minor_heaps_end",
     MinorHeapsStart "caml_minor_heaps_start",
+    ModifyRoot "caml_modify_generational_global_root",
     NativeintOps "caml_nativeint_ops",
+    ObjDup "caml_obj_dup",
     Perform "caml_perform",
     RaiseExn "caml_raise_exn",
     ReallocRefTable "caml_realloc_ref_table",
+    RegisterRoot "caml_register_generational_global_root",
     Reperform "caml_reperform",
     ReraiseExn "caml_reraise_exn",
     Resume "caml_resume",
     Runstack "caml_runstack",
+    StatAlloc "caml_stat_alloc_noexc",
     Sigaction "sigaction",
 }
 

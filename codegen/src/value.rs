@@ -44,6 +44,7 @@ pub(crate) fn box_layout(number: Number) -> (u8, Option<RuntimeSymbol>) {
         Number::Int32 => (tag::CUSTOM, Some(RuntimeSymbol::Int32Ops)),
         Number::Int64 => (tag::CUSTOM, Some(RuntimeSymbol::Int64Ops)),
         Number::Nativeint => (tag::CUSTOM, Some(RuntimeSymbol::NativeintOps)),
+        _ => (tag::STRING, None),
     }
 }
 

@@ -3,7 +3,8 @@
 use std::cmp::Ordering;
 
 use crate::{
-    Comparison, FloatOp, FloatUnaryOp, IntKind, IntOp, Kind, Number, Prim, ShiftOp, Sign, Simple,
+    Comparison, Float32Op, FloatOp, FloatUnaryOp, IntKind, IntOp, Kind, Marker, Number, Prim,
+    ShiftOp, Sign, Simple,
 };
 
 /// The result of a primitive on constant numbers. There is none for other operands, for
@@ -33,7 +34,10 @@ pub fn fold(prim: Prim, args: &[Simple]) -> Option<Simple> {
         }
         Prim::IntCompare(_) => Simple::Int(int(0)?.cmp(&int(1)?) as i64),
         Prim::ByteSwap(kind) => kind.constant(match kind {
-            IntKind::Tagged => (int(0)? as u16).swap_bytes().into(),
+            IntKind::Int8 => int(0)?,
+            IntKind::Tagged | IntKind::Untagged | IntKind::Int16 => {
+                (int(0)? as u16).swap_bytes().into()
+            }
             IntKind::Int32 => (int(0)? as i32).swap_bytes().into(),
             IntKind::Int64 | IntKind::Nativeint => int(0)?.swap_bytes(),
         }),
@@ -55,9 +59,22 @@ pub fn fold(prim: Prim, args: &[Simple]) -> Option<Simple> {
             let (a, b) = (float(0)?, float(1)?);
             Simple::Int(a.partial_cmp(&b).unwrap_or(b.is_nan().cmp(&a.is_nan())) as i64)
         }
-        Prim::Convert(Kind::FLOAT, Kind::FLOAT) => Simple::float(float(0)?),
-        Prim::Convert(Kind::FLOAT, to) => from_int(to, truncate(float(0)?)),
-        Prim::Convert(_, to) => from_int(to, int(0)?),
+        Prim::Convert(from, to) if from == to => int(0).map(|_| args[0])?,
+        Prim::Convert(Kind::FLOAT, Kind::FLOAT32) => Simple::float32(float(0)? as f32),
+        Prim::Convert(Kind::FLOAT32, to) => {
+            let wide = Simple::float(f32::from_bits(int(0)? as u32).into());
+            fold(Prim::Convert(Kind::FLOAT, to), &[wide])?
+        }
+        Prim::Convert(Kind::FLOAT, to) => from_int(to, truncate(float(0)?))?,
+        Prim::Convert(_, to) => from_int(to, int(0)?)?,
+        Prim::BitsOfInt => IntKind::Int64.constant(int(0)? << 1 | 1),
+        Prim::IntOfBits => Simple::Int(int(0)? >> 1),
+        Prim::Float32(op) => {
+            let [a, b] = [0, args.len().checked_sub(1)?].map(int);
+            float32(op, f32::from_bits(a? as u32), f32::from_bits(b? as u32))
+        }
+        Prim::Marker(Marker::OptimisedOut(kind)) => Simple::Poison(kind),
+        Prim::Marker(Marker::EnterInlined) => Simple::UNIT,
         Prim::BitsOfFloat => IntKind::Int64.constant(int(0)?),
         Prim::FloatOfBits => Simple::Naked(Number::Float, int(0)? as u64),
         _ => return None,
@@ -107,12 +124,30 @@ fn truncate(x: f64) -> i64 {
     }
 }
 
-fn from_int(kind: Kind, n: i64) -> Simple {
-    match kind {
-        Kind::Value => IntKind::Tagged.constant(n),
-        Kind::Naked(Number::Float) => Simple::float(n as f64),
-        Kind::Naked(Number::Int32) => IntKind::Int32.constant(n),
-        Kind::Naked(Number::Int64) => IntKind::Int64.constant(n),
-        Kind::Naked(Number::Nativeint) => IntKind::Nativeint.constant(n),
-    }
+fn from_int(kind: Kind, n: i64) -> Option<Simple> {
+    Some(match kind {
+        Kind::FLOAT => Simple::float(n as f64),
+        Kind::FLOAT32 => Simple::float32(n as f32),
+        _ => kind.integer()?.constant(n),
+    })
+}
+
+fn float32(op: Float32Op, a: f32, b: f32) -> Simple {
+    Simple::float32(match op {
+        Float32Op::Arith(FloatOp::Add) => a + b,
+        Float32Op::Arith(FloatOp::Sub) => a - b,
+        Float32Op::Arith(FloatOp::Mul) => a * b,
+        Float32Op::Arith(FloatOp::Div) => a / b,
+        Float32Op::Unary(FloatUnaryOp::Neg) => -a,
+        Float32Op::Unary(FloatUnaryOp::Abs) => a.abs(),
+        Float32Op::Unary(FloatUnaryOp::Sqrt) => a.sqrt(),
+        Float32Op::OfBits => a,
+        Float32Op::Bits => return IntKind::Int32.constant(a.to_bits().into()),
+        Float32Op::Test(comparison) => {
+            return Simple::boolean(holds(comparison, a.partial_cmp(&b)));
+        }
+        Float32Op::Compare => {
+            return Simple::Int(a.partial_cmp(&b).unwrap_or(b.is_nan().cmp(&a.is_nan())) as i64);
+        }
+    })
 }

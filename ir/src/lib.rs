@@ -41,11 +41,14 @@ pub use interpret::{Exit, Fault, FaultCause, Observer, Origin, RunOptions, run};
 pub use name::Name;
 pub use operand::{IntKind, Kind, Number, Simple};
 pub use primitive::{
-    ArrayKind, BigarrayOp, Buffer, Comparison, Element, FieldKind, FloatOp, FloatUnaryOp, IntOp,
-    Mutability, Prim, ShiftOp, Sign, Width, tag,
+    ArrayKind, AtomicArith, AtomicOp, BigarrayOp, Buffer, Comparison, Element, FieldKind, FlatOp,
+    Float32Op, FloatOp, FloatUnaryOp, IntOp, Marker, Mutability, Prim, RawOp, Region, RuntimeOp,
+    ShiftOp, Sign, Width, tag,
 };
 pub use program::{Code, Location, PredefinedException, Program, Slot, Static, StaticData, Unit};
 pub use signature::{Arguments, Coeffects, Effects, Signature};
 pub use slot::{Linkage, Offset, SlotId, SlotLink};
+#[cfg(feature = "generate")]
+pub use text::primitives;
 pub use text::{ParseCause, ParseError, parse, parse_verified, print, print_code};
 pub use verify::{Place, VerifyError, VerifyErrors, Violation, verify};

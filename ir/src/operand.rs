@@ -17,6 +17,26 @@ pub enum Kind {
 impl Kind {
     /// An unboxed 64-bit float.
     pub const FLOAT: Self = Self::Naked(Number::Float);
+    /// An unboxed 32-bit float.
+    pub const FLOAT32: Self = Self::Naked(Number::Float32);
+
+    /// How many bytes it takes in memory.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Value => 8,
+            Self::Naked(number) => number.bytes(),
+        }
+    }
+
+    /// Whether it is an unboxed vector.
+    pub fn is_vector(self) -> bool {
+        self.bytes() > 8
+    }
+
+    /// The integers of this kind, if there are any.
+    pub fn integer(self) -> Option<IntKind> {
+        IntKind::ALL.into_iter().find(|int| int.kind() == self)
+    }
 }
 
 impl fmt::Display for Kind {
@@ -27,6 +47,13 @@ impl fmt::Display for Kind {
             Self::Naked(Number::Int32) => "int32",
             Self::Naked(Number::Int64) => "int64",
             Self::Naked(Number::Nativeint) => "nativeint",
+            Self::Naked(Number::Float32) => "float32",
+            Self::Naked(Number::Int8) => "int8",
+            Self::Naked(Number::Int16) => "int16",
+            Self::Naked(Number::Untagged) => "untagged",
+            Self::Naked(Number::Vec128) => "vec128",
+            Self::Naked(Number::Vec256) => "vec256",
+            Self::Naked(Number::Vec512) => "vec512",
         })
     }
 }
@@ -42,6 +69,48 @@ pub enum Number {
     Int64,
     /// `nativeint`.
     Nativeint,
+    /// A 32-bit float.
+    Float32,
+    /// An 8-bit integer.
+    Int8,
+    /// A 16-bit integer.
+    Int16,
+    /// An `int` without its tag.
+    Untagged,
+    /// 128 bits.
+    Vec128,
+    /// 256 bits.
+    Vec256,
+    /// 512 bits.
+    Vec512,
+}
+
+impl Number {
+    /// How many bytes it takes in memory.
+    pub fn bytes(self) -> usize {
+        match self {
+            Self::Int8 => 1,
+            Self::Int16 => 2,
+            Self::Int32 | Self::Float32 => 4,
+            Self::Float | Self::Int64 | Self::Nativeint | Self::Untagged => 8,
+            Self::Vec128 => 16,
+            Self::Vec256 => 32,
+            Self::Vec512 => 64,
+        }
+    }
+
+    /// Whether it is a vector.
+    pub fn is_vector(self) -> bool {
+        self.bytes() > 8
+    }
+
+    /// Whether OCaml's runtime has a box for it. Any other's box is a string of its bytes.
+    pub fn has_runtime_box(self) -> bool {
+        matches!(
+            self,
+            Self::Float | Self::Int32 | Self::Int64 | Self::Nativeint
+        )
+    }
 }
 
 /// What integer arithmetic works on.
@@ -55,9 +124,25 @@ pub enum IntKind {
     Int64,
     /// An unboxed `nativeint`.
     Nativeint,
+    /// An unboxed `int8`.
+    Int8,
+    /// An unboxed `int16`.
+    Int16,
+    /// An `int` without its tag.
+    Untagged,
 }
 
 impl IntKind {
+    const ALL: [Self; 7] = [
+        Self::Tagged,
+        Self::Int32,
+        Self::Int64,
+        Self::Nativeint,
+        Self::Int8,
+        Self::Int16,
+        Self::Untagged,
+    ];
+
     /// The kind of such an integer.
     pub fn kind(self) -> Kind {
         match self {
@@ -65,13 +150,18 @@ impl IntKind {
             Self::Int32 => Kind::Naked(Number::Int32),
             Self::Int64 => Kind::Naked(Number::Int64),
             Self::Nativeint => Kind::Naked(Number::Nativeint),
+            Self::Int8 => Kind::Naked(Number::Int8),
+            Self::Int16 => Kind::Naked(Number::Int16),
+            Self::Untagged => Kind::Naked(Number::Untagged),
         }
     }
 
     /// Its width.
     pub fn bits(self) -> u32 {
         match self {
-            Self::Tagged => 63,
+            Self::Int8 => 8,
+            Self::Int16 => 16,
+            Self::Tagged | Self::Untagged => 63,
             Self::Int32 => 32,
             Self::Int64 | Self::Nativeint => 64,
         }
@@ -97,7 +187,7 @@ pub enum Simple {
     Symbol(Symbol),
     /// A tagged integer, within 63 bits.
     Int(i64),
-    /// An unboxed number's bits. An `int32` is sign-extended.
+    /// An unboxed number's bits. An integer is sign-extended, and a vector has them in each word.
     Naked(Number, u64),
     /// A value that may be passed and stored but is never inspected. Code uses any integer.
     Poison(Kind),
@@ -110,6 +200,11 @@ impl Simple {
     /// An unboxed float.
     pub fn float(x: f64) -> Self {
         Self::Naked(Number::Float, x.to_bits())
+    }
+
+    /// An unboxed 32-bit float.
+    pub fn float32(x: f32) -> Self {
+        Self::Naked(Number::Float32, x.to_bits().into())
     }
 
     /// `true` or `false`.

@@ -1,12 +1,18 @@
 //! Operations that compute but never branch or raise. Bounds and divisors are checked before them.
 
 mod bigarray;
+mod runtime;
+mod unboxed;
 
 pub use self::bigarray::{BigarrayOp, Element};
+pub use self::runtime::{AtomicArith, AtomicOp, Marker, Region, RuntimeOp};
+pub use self::unboxed::{FlatOp, Float32Op, RawOp};
 use crate::{FunctionSlot, IntKind, Kind, Local, Number, SetId, Symbol, ValueSlot};
 
 /// The block tags that OCaml's runtime gives a meaning.
 pub mod tag {
+    /// The tag of the one empty block that stands for null. Other blocks may have it too.
+    pub const NULL: u8 = 243;
     /// On OCaml 5, a lazy value being forced. It is the lowest tag with a meaning.
     pub const FORCING: u8 = 244;
     /// On OCaml 5, a continuation.
@@ -104,6 +110,8 @@ pub enum Width {
     W32,
     /// 64 bits, as an unboxed `int64`.
     W64,
+    /// The bytes of any unboxed number, at any alignment.
+    Unboxed(Number),
 }
 
 impl Width {
@@ -113,6 +121,7 @@ impl Width {
             Self::W8 | Self::W16 => Kind::Value,
             Self::W32 => Kind::Naked(Number::Int32),
             Self::W64 => Kind::Naked(Number::Int64),
+            Self::Unboxed(number) => Kind::Naked(number),
         }
     }
 
@@ -123,6 +132,7 @@ impl Width {
             Self::W16 => 2,
             Self::W32 => 4,
             Self::W64 => 8,
+            Self::Unboxed(number) => number.bytes(),
         }
     }
 }
@@ -248,7 +258,7 @@ pub enum Prim {
     IntTest(IntKind, Comparison, Sign),
     /// `a, b`: -1, 0 or 1, in signed order.
     IntCompare(IntKind),
-    /// `a`: its bytes reversed. Of a tagged integer, the low two.
+    /// `a`: its bytes reversed. Of an `int`, tagged or not, the low two.
     ByteSwap(IntKind),
     /// `truth`: its negation.
     BooleanNot,
@@ -293,4 +303,20 @@ pub enum Prim {
     Poll,
     /// An operation on a Bigarray.
     Bigarray(BigarrayOp),
+    /// `n`: its word, tag included, as an `int64`.
+    BitsOfInt,
+    /// `int64`: the tagged integer with this word, but for its low bit.
+    IntOfBits,
+    /// An operation on 32-bit floats.
+    Float32(Float32Op),
+    /// An operation on a mixed block or a packed array.
+    Flat(FlatOp),
+    /// An operation on addresses.
+    Raw(RawOp),
+    /// An atomic access to a field.
+    Atomic(AtomicOp),
+    /// An operation on the runtime's representations or state.
+    Runtime(RuntimeOp),
+    /// A note to the compiler.
+    Marker(Marker),
 }

@@ -1,8 +1,8 @@
 //! The one table of what each primitive takes, gives and does.
 
 use crate::{
-    ArrayKind, BigarrayOp, Body, Buffer, Kind, Mutability, Number, Prim, PrimaryMap, Slot,
-    ValueSlot, tag,
+    ArrayKind, AtomicOp, BigarrayOp, Body, Buffer, FlatOp, Float32Op, Kind, Marker, Mutability,
+    Number, Prim, PrimaryMap, RawOp, RuntimeOp, Slot, ValueSlot, tag,
 };
 
 /// What running a primitive can change.
@@ -30,9 +30,11 @@ pub enum Coeffects {
 #[derive(Clone, Copy, Debug)]
 pub enum Arguments<'a> {
     /// The first so many of these.
-    Fixed([Kind; 3], usize),
+    Fixed([Kind; 4], usize),
     /// One or more of this kind.
     Repeated(Kind),
+    /// Any number, of the kinds that the primitive's description allows.
+    Free,
     /// One for each of these slots.
     Captured(&'a [ValueSlot], &'a PrimaryMap<ValueSlot, Slot>),
 }
@@ -42,16 +44,17 @@ impl Arguments<'_> {
     pub fn count(&self) -> Option<usize> {
         match *self {
             Self::Fixed(_, count) => Some(count),
-            Self::Repeated(_) => None,
+            Self::Repeated(_) | Self::Free => None,
             Self::Captured(slots, _) => Some(slots.len()),
         }
     }
 
-    /// The kind of one of them.
+    /// The kind of one of them. If that is free, it is given as a value.
     pub fn kind(&self, index: usize) -> Kind {
         match *self {
             Self::Fixed(kinds, _) => kinds[index],
             Self::Repeated(kind) => kind,
+            Self::Free => Kind::Value,
             Self::Captured(slots, table) => table[slots[index]].kind,
         }
     }
@@ -69,8 +72,9 @@ pub struct Signature<'a> {
 /// A kind in the table: fixed, or that of an entity which the primitive names.
 #[derive(Clone, Copy)]
 enum Shape {
-    Fixed([Kind; 3], usize, Kind),
+    Fixed([Kind; 4], usize, Kind),
     Block(Kind),
+    Free,
     Closures(crate::SetId),
     Slot(ValueSlot),
     LocalLoad(crate::Local),
@@ -79,7 +83,7 @@ enum Shape {
 
 #[inline(always)]
 fn takes<const N: usize>(arguments: [Kind; N], result: Kind) -> Shape {
-    let mut kinds = [Kind::Value; 3];
+    let mut kinds = [Kind::Value; 4];
     kinds[..N].copy_from_slice(&arguments);
     Shape::Fixed(kinds, N, result)
 }
@@ -90,17 +94,23 @@ impl Prim {
         const V: Kind = Kind::Value;
         const F: Kind = Kind::FLOAT;
         const I64: Kind = Kind::Naked(Number::Int64);
+        const S: Kind = Kind::FLOAT32;
+        const I32: Kind = Kind::Naked(Number::Int32);
+        const ADDRESS: Kind = Kind::Naked(Number::Nativeint);
         const PURE: (Effects, Coeffects) = (Effects::None, Coeffects::None);
         const READS: (Effects, Coeffects) = (Effects::None, Coeffects::Mutable);
         const ALLOCATES: (Effects, Coeffects) = (Effects::Generative, Coeffects::None);
         const READS_AND_BOXES: (Effects, Coeffects) = (Effects::Generative, Coeffects::Mutable);
         const WRITES: (Effects, Coeffects) = (Effects::Arbitrary, Coeffects::None);
         const SYNCHRONISES: (Effects, Coeffects) = (Effects::Arbitrary, Coeffects::Mutable);
+        let loads = |mutability| match mutability {
+            Mutability::Immutable => PURE,
+            Mutability::Mutable => READS,
+        };
         match self {
             Self::MakeBlock(tag::DOUBLE_ARRAY, _) => (Shape::Block(F), ALLOCATES),
             Self::MakeBlock(..) => (Shape::Block(V), ALLOCATES),
-            Self::BlockLoad(_, field, Mutability::Immutable) => (takes([V], field.kind()), PURE),
-            Self::BlockLoad(_, field, Mutability::Mutable) => (takes([V], field.kind()), READS),
+            Self::BlockLoad(_, field, it) => (takes([V], field.kind()), loads(it)),
             Self::BlockSet(_, field) => (takes([V, field.kind()], V), WRITES),
             Self::ArrayLoad(ArrayKind::Generic) => (takes([V, V], V), READS_AND_BOXES),
             Self::ArrayLoad(array) => (takes([V, V], array.kind()), READS),
@@ -135,6 +145,58 @@ impl Prim {
             Self::AtomicLoad => (takes([V], V), SYNCHRONISES),
             Self::DlsGet => (takes([], V), READS),
             Self::Poll => (takes([], V), SYNCHRONISES),
+            Self::BitsOfInt => (takes([V], I64), PURE),
+            Self::IntOfBits => (takes([I64], V), PURE),
+            Self::Float32(op) => match op {
+                Float32Op::Arith(_) => (takes([S, S], S), PURE),
+                Float32Op::Unary(_) => (takes([S], S), PURE),
+                Float32Op::Test(_) | Float32Op::Compare => (takes([S, S], V), PURE),
+                Float32Op::Bits => (takes([S], I32), PURE),
+                Float32Op::OfBits => (takes([I32], S), PURE),
+            },
+            Self::Flat(op) => match op {
+                FlatOp::MakeMixed(..) | FlatOp::MakePacked(_) => (Shape::Free, ALLOCATES),
+                FlatOp::Load(_, number, it) => (takes([V], Kind::Naked(number)), loads(it)),
+                FlatOp::Set(_, number) => (takes([V, Kind::Naked(number)], V), WRITES),
+                FlatOp::PackedLength(_) => (takes([V], V), PURE),
+                FlatOp::PackedLoad(_, kind) => (takes([V, V], kind), READS),
+                FlatOp::PackedSet(_, kind) => (takes([V, V, kind], V), WRITES),
+            },
+            Self::Raw(op) => match op {
+                RawOp::Peek(kind) => (takes([ADDRESS], kind), SYNCHRONISES),
+                RawOp::Poke(kind) => (takes([ADDRESS, kind], V), WRITES),
+                RawOp::ReadOffset(kind, it) => (takes([V, I64], kind), loads(it)),
+                RawOp::WriteOffset(kind) => (takes([V, I64, kind], V), WRITES),
+                RawOp::IntAsPointer => (takes([V], V), PURE),
+                RawOp::Header => (takes([V], ADDRESS), READS),
+            },
+            Self::Atomic(op) => match op {
+                AtomicOp::Load => (takes([V, V], V), SYNCHRONISES),
+                AtomicOp::CompareAndSet | AtomicOp::CompareExchange => {
+                    (takes([V, V, V, V], V), SYNCHRONISES)
+                }
+                _ => (takes([V, V, V], V), SYNCHRONISES),
+            },
+            Self::Runtime(op) => match op {
+                RuntimeOp::Duplicate => (takes([V], V), READS_AND_BOXES),
+                RuntimeOp::Null => (takes([], V), PURE),
+                RuntimeOp::IsNull | RuntimeOp::IsBoxedFloat | RuntimeOp::IsFlatFloatArray => {
+                    (takes([V], V), PURE)
+                }
+                RuntimeOp::TlsGet => (takes([], V), READS),
+                RuntimeOp::TlsSet => (takes([V], V), WRITES),
+                RuntimeOp::CpuRelax => (takes([], V), SYNCHRONISES),
+                RuntimeOp::ProbeIsEnabled => (takes([V], V), READS),
+            },
+            Self::Marker(marker) => match marker {
+                Marker::Opaque(kind) => (takes([kind], kind), SYNCHRONISES),
+                Marker::Invalid(kind) => (takes([], kind), SYNCHRONISES),
+                Marker::OptimisedOut(kind) => (takes([], kind), PURE),
+                Marker::EnterInlined => (takes([], V), PURE),
+                Marker::BeginRegion(_) => (takes([], V), SYNCHRONISES),
+                Marker::EndRegion(_) => (takes([V], V), SYNCHRONISES),
+                Marker::InRegion => (takes([V, V], V), PURE),
+            },
             Self::Bigarray(op) => match op {
                 BigarrayOp::Dimension(_) | BigarrayOp::Kind | BigarrayOp::Layout => {
                     (takes([V], V), PURE)
@@ -158,10 +220,11 @@ impl Prim {
         let (arguments, result) = match self.row().0 {
             Shape::Fixed(kinds, count, result) => (Arguments::Fixed(kinds, count), result),
             Shape::Block(kind) => (Arguments::Repeated(kind), V),
+            Shape::Free => (Arguments::Free, V),
             Shape::Closures(set) => (Arguments::Captured(&body.sets[set].values, slots), V),
-            Shape::Slot(slot) => (Arguments::Fixed([V; 3], 1), slots[slot].kind),
-            Shape::LocalLoad(local) => (Arguments::Fixed([V; 3], 0), body.locals[local]),
-            Shape::LocalSet(local) => (Arguments::Fixed([body.locals[local]; 3], 1), V),
+            Shape::Slot(slot) => (Arguments::Fixed([V; 4], 1), slots[slot].kind),
+            Shape::LocalLoad(local) => (Arguments::Fixed([V; 4], 0), body.locals[local]),
+            Shape::LocalSet(local) => (Arguments::Fixed([body.locals[local]; 4], 1), V),
         };
         Signature { arguments, result }
     }
@@ -171,7 +234,9 @@ impl Prim {
     pub(crate) fn fixed_result(self) -> Option<Kind> {
         match self.row().0 {
             Shape::Fixed(_, _, result) => Some(result),
-            Shape::Block(_) | Shape::Closures(_) | Shape::LocalSet(_) => Some(Kind::Value),
+            Shape::Block(_) | Shape::Free | Shape::Closures(_) | Shape::LocalSet(_) => {
+                Some(Kind::Value)
+            }
             Shape::Slot(_) | Shape::LocalLoad(_) => None,
         }
     }
@@ -197,6 +262,7 @@ impl Prim {
     /// Whether the collector, a signal handler or another thread can run here, and so raise.
     #[inline]
     pub fn is_safepoint(self) -> bool {
-        self.effects() == Effects::Generative || self == Self::Poll
+        // An atomic update is a loop, which polls.
+        self.effects() == Effects::Generative || matches!(self, Self::Poll | Self::Atomic(_))
     }
 }

@@ -81,6 +81,8 @@ impl Intrinsic {
             Kind::Naked(Number::Int64) => Some(IntKind::Int64),
             Kind::Naked(Number::Nativeint) => Some(IntKind::Nativeint),
             Kind::Naked(Number::Float) => None,
+            // Its box is a string, and compares as one.
+            Kind::Naked(_) => return None,
         };
         Some(match (self, int) {
             (Self::Test(test), Some(int)) => Prim::IntTest(int, test, Sign::Signed),

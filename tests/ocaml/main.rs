@@ -8,6 +8,7 @@ mod debugging;
 mod errors;
 mod fixtures;
 mod generated;
+mod primitives;
 mod reading;
 mod reports;
 mod stubs;
@@ -25,6 +26,7 @@ fn main() -> ExitCode {
     let mut trials = fixtures::trials();
     for group in [
         errors::trials,
+        primitives::trials,
         reading::trials,
         reports::trials,
         damaged::trials,

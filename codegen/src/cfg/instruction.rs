@@ -75,6 +75,7 @@ pub(crate) enum Chunk {
 pub(crate) enum Single {
     Widen,
     Narrow,
+    OfInt,
 }
 
 /// Arithmetic on two words.
@@ -156,6 +157,11 @@ pub(crate) enum Op {
     /// An argument or result that no register is left for.
     LoadOverflow(u32),
     StoreOverflow(u32),
+    /// The address of the root that holds this thread's state, or 0.
+    LoadThreadRoot,
+    StoreThreadRoot,
+    /// Eases a busy wait.
+    Pause,
     /// Pushes an argument of the C call that ends the block.
     Push,
     /// Reserves room for every `Init` up to the next `Alloc`. Its arguments become the roots.
@@ -186,6 +192,8 @@ impl Op {
             Self::Store(..)
                 | Self::Modify(..)
                 | Self::StoreOverflow(_)
+                | Self::StoreThreadRoot
+                | Self::Pause
                 | Self::Push
                 | Self::Alloc
                 | Self::Poll

@@ -48,13 +48,20 @@ impl<'a> Emitter<'a> {
                 let opcode = match conversion {
                     Single::Widen => opcode::FLOAT_OF_SINGLE,
                     Single::Narrow => opcode::SINGLE_OF_FLOAT,
+                    Single::OfInt => {
+                        let from = self.rm(args[0]);
+                        return self.asm.op(opcode::SINGLE_OF_INT, to(), from);
+                    }
                 };
                 self.load(to(), args[0]);
                 self.asm.op(opcode, to(), to());
             }
             Op::LoadState(offset) => self.asm.load(to(), Rm::At(DOMAIN, offset)),
-            Op::LoadOverflow(index) => self.asm.load(to(), Rm::Overflow(8 * index as i32)),
-            Op::StoreOverflow(index) => self.store(Rm::Overflow(8 * index as i32), args[0]),
+            Op::LoadOverflow(index) => self.asm.load(to(), Rm::Overflow(8 + 8 * index as i32)),
+            Op::StoreOverflow(index) => self.store(Rm::Overflow(8 + 8 * index as i32), args[0]),
+            Op::LoadThreadRoot => self.asm.load(to(), Rm::Overflow(0)),
+            Op::StoreThreadRoot => self.store(Rm::Overflow(0), args[0]),
+            Op::Pause => self.asm.pause(),
             Op::Push => self.push(args[0]),
             Op::Init(tag) => self.initialise(tag, to(), args),
             Op::Poll => self.poll(args),

@@ -174,6 +174,9 @@ impl Data {
     }
 
     fn boxed(&mut self, number: Number, bits: u64) -> Word {
+        if !number.has_runtime_box() {
+            return self.string(&bits.to_le_bytes().repeat(8)[..number.bytes()]);
+        }
         let (tag, operations) = box_layout(number);
         let value = self.plain_header(tag, 1 + usize::from(operations.is_some()));
         if let Some(operations) = operations {

@@ -4,7 +4,9 @@ use smallvec::SmallVec;
 use windrow_ir::EntityRef;
 
 use crate::Runtime;
-use crate::cfg::{Arith, Cfg, Class, Function, Label, Op, Operand, Order, Terminator, Test, VReg};
+use crate::cfg::{
+    Arith, Cfg, Class, Function, Label, Op, Operand, Order, Single, Terminator, Test, VReg,
+};
 use crate::x86::{
     Convention, DOMAIN, FLOAT_SCRATCH, R8, R9, R10, R12, R13, RAX, RBP, RBX, RCX, RDI, RDX, RSI,
     RSP, Reg, SCRATCH, YOUNG,
@@ -60,7 +62,7 @@ pub(super) fn tied_arguments(op: Op) -> &'static [usize] {
         Op::Arith(op) if op.commutes() => &[0, 1],
         Op::Arith(_)
         | Op::Move
-        | Op::Single(_)
+        | Op::Single(Single::Widen | Single::Narrow)
         | Op::ByteSwap
         | Op::FloatArith(_)
         | Op::FloatUnary(_) => &[0],

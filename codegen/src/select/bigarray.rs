@@ -25,7 +25,7 @@ fn chunk(element: Element) -> Chunk {
         Element::Uint8 => Chunk::U8,
         Element::Int16 => Chunk::I16,
         Element::Uint16 | Element::Float16 => Chunk::U16,
-        Element::Int32 | Element::Float32 | Element::Complex32 => Chunk::I32,
+        Element::Int32 | Element::Float32 | Element::Single | Element::Complex32 => Chunk::I32,
         _ => Chunk::Word,
     }
 }
@@ -71,6 +71,9 @@ impl Selector<'_> {
         }
         if element.kind() == Kind::FLOAT {
             return (self.load_float(chunk, at), Form::Plain);
+        }
+        if element == Element::Single {
+            return (self.load(Class::Float, chunk, at), Form::Plain);
         }
         let raw = self.load(Class::Int, chunk, at);
         match (element, element.kind()) {

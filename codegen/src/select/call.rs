@@ -1,8 +1,8 @@
 //! Calls of every kind.
 
 use windrow_ir::{
-    self as ir, Callee, Comparison, Destination, Effect, ExternId, IntKind, Kind, MethodKind,
-    Number, Sign, Simple, tag,
+    self as ir, Callee, Comparison, Destination, Effect, ExternId, IntKind, MethodKind, Sign,
+    Simple, tag,
 };
 
 use super::{Selector, class};
@@ -130,10 +130,11 @@ impl Selector<'_> {
             pushed: pushed.len() as u32,
             array: takes_array.then_some(args.len() as u32),
         };
-        let is_int32 = function.result == Kind::Naked(Number::Int32);
+        let narrow =
+            (function.result.integer()).filter(|&int| int != IntKind::Tagged && int.bits() < 64);
         match to {
             Return::Never => self.out.end(Terminator::CallNoReturn(call), &passed, &[]),
-            Return::To(next) if !is_int32 => {
+            Return::To(next) if narrow.is_none() => {
                 self.out.end(Terminator::External(call), &passed, &[next])
             }
             _ => {
@@ -141,11 +142,7 @@ impl Selector<'_> {
                 self.out
                     .end(Terminator::External(call), &passed, &[landing]);
                 self.out.start(landing);
-                let kind = if is_int32 {
-                    IntKind::Int32
-                } else {
-                    IntKind::Int64
-                };
+                let kind = narrow.unwrap_or(IntKind::Int64);
                 let result = self.narrow(kind, self.out.param(landing, 0));
                 match to {
                     Return::To(next) => self.out.jump(next, &[result]),

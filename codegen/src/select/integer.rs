@@ -1,4 +1,4 @@
-//! Arithmetic on tagged and unboxed integers. An `int32` is always held sign-extended.
+//! Arithmetic on tagged and unboxed integers. A narrow one is always held sign-extended.
 
 use windrow_ir::{Comparison, EntityRef, IntKind, IntOp, ShiftOp, Sign, Simple};
 
@@ -281,12 +281,17 @@ impl Selector<'_> {
     }
 
     pub(super) fn narrow(&mut self, kind: IntKind, word: Operand) -> Operand {
-        match kind {
-            IntKind::Int32 => self
-                .out
-                .compute(Class::Int, Op::Extend(Chunk::I32), &[word]),
-            _ => word,
-        }
+        let chunk = match kind {
+            IntKind::Int8 => Chunk::I8,
+            IntKind::Int16 => Chunk::I16,
+            IntKind::Int32 => Chunk::I32,
+            IntKind::Untagged => {
+                let doubled = self.out.arith_with(Arith::Shl, word, 1);
+                return self.out.arith_with(Arith::Sar, doubled, 1);
+            }
+            IntKind::Tagged | IntKind::Int64 | IntKind::Nativeint => return word,
+        };
+        self.out.compute(Class::Int, Op::Extend(chunk), &[word])
     }
 
     pub(super) fn naked_arith(
@@ -336,6 +341,10 @@ impl Selector<'_> {
             (IntKind::Int32, ShiftOp::Lsr, ..) => {
                 self.out
                     .compute(Class::Int, Op::Extend(Chunk::U32), &[self.operand(a)])
+            }
+            (IntKind::Int8 | IntKind::Int16 | IntKind::Untagged, ShiftOp::Lsr, ..) => {
+                let mask = u64::MAX >> (64 - kind.bits());
+                (self.out).arith_with(Arith::And, self.operand(a), mask as i64)
             }
             _ => self.operand(a),
         };

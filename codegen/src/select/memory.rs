@@ -24,7 +24,7 @@ pub(super) struct Address {
 }
 
 impl Address {
-    fn new(base: Operand, index: Operand, scale: u8, offset: i32) -> Self {
+    pub(super) fn new(base: Operand, index: Operand, scale: u8, offset: i32) -> Self {
         let mode = Mode { scale, offset };
         Self { base, index, mode }
     }
@@ -38,7 +38,7 @@ impl Address {
         self
     }
 
-    fn at(base: Operand, offset: i64) -> Self {
+    pub(super) fn at(base: Operand, offset: i64) -> Self {
         // Beyond this, an offset from static data might not fit a relocation.
         if offset.unsigned_abs() < 1 << 24 {
             Self::new(base, Operand::None, 1, offset as i32)
@@ -53,7 +53,7 @@ fn chunk(width: Width) -> Chunk {
         Width::W8 => Chunk::U8,
         Width::W16 => Chunk::U16,
         Width::W32 => Chunk::I32,
-        Width::W64 => Chunk::Word,
+        Width::W64 | Width::Unboxed(_) => Chunk::Word,
     }
 }
 
@@ -177,7 +177,7 @@ impl Selector<'_> {
                 Operand::Var(var) => self.out.cfg.classes[var] == Class::Value,
                 _ => matches!(field, Operand::Cell(_)),
             };
-            if is_value {
+            if is_value && tag < tag::ABSTRACT {
                 self.modify(Stored::Pointer, at, field);
             } else {
                 self.store(Chunk::Word, at, field);
@@ -216,6 +216,9 @@ impl Selector<'_> {
         args: &[Simple],
     ) -> Selected {
         let at = self.buffer_address(buffer, args);
+        if let Width::Unboxed(_) = width {
+            return (self.load_raw(width.kind(), at), Form::Plain);
+        }
         let raw = self.load(Class::Int, chunk(width), at);
         if width.kind() == Kind::Value {
             self.exact(raw)
@@ -228,7 +231,10 @@ impl Selector<'_> {
         let at = self.buffer_address(buffer, args);
         let value = match width.kind() {
             Kind::Value => self.low_bits(args[2]),
-            Kind::Naked(_) => self.operand(args[2]),
+            Kind::Naked(_) => {
+                self.store_raw(at, args[2]);
+                return;
+            }
         };
         self.store(chunk(width), at, value);
     }

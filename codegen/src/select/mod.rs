@@ -9,9 +9,11 @@ mod call;
 mod integer;
 mod memory;
 mod primitive;
+mod runtime;
 mod sink;
 mod start;
 mod switch;
+mod unboxed;
 
 use windrow_ir::{
     self as ir, Body, CodeId, Cont, EntityRef, Kind, Number, Role, Simple, Trap, Var,
@@ -98,7 +100,7 @@ struct Selector<'a> {
 fn class(kind: Kind) -> Class {
     match kind {
         Kind::Value => Class::Value,
-        Kind::FLOAT => Class::Float,
+        Kind::FLOAT | Kind::FLOAT32 => Class::Float,
         Kind::Naked(_) => Class::Int,
     }
 }
@@ -304,9 +306,9 @@ impl Selector<'_> {
             }
             Simple::Symbol(symbol) => Operand::Address(Target::Symbol(symbol)),
             Simple::Int(n) => Operand::Int(tagged(n)),
-            Simple::Naked(Number::Float, bits) => Operand::Float(bits),
+            Simple::Naked(Number::Float | Number::Float32, bits) => Operand::Float(bits),
             Simple::Naked(_, bits) => Operand::Int(bits as i64),
-            Simple::Poison(Kind::FLOAT) => Operand::Float(0),
+            Simple::Poison(Kind::FLOAT | Kind::FLOAT32) => Operand::Float(0),
             Simple::Poison(_) => Operand::Int(UNIT),
         }
     }

@@ -6,7 +6,7 @@ use windrow_ir::{
 
 use super::memory::Address;
 use super::{Condition, Form, Selector, class};
-use crate::cfg::{Arith, Chunk, Class, Op, Operand, Stored, Test};
+use crate::cfg::{Arith, Chunk, Class, Op, Operand, Single, Stored, Test};
 use crate::target::Target;
 use crate::value::{UNIT, box_layout, tagged};
 
@@ -93,6 +93,10 @@ impl Selector<'_> {
                 let low = self.out.arith_with(Arith::Shr, swapped, 48);
                 return self.exact(low);
             }
+            Prim::ByteSwap(IntKind::Untagged) => {
+                let swapped = self.out.compute(Class::Int, Op::ByteSwap, &[a]);
+                self.out.arith_with(Arith::Shr, swapped, 48)
+            }
             Prim::ByteSwap(kind) => {
                 let swapped = self.out.compute(Class::Int, Op::ByteSwap, &[a]);
                 self.out
@@ -102,18 +106,14 @@ impl Selector<'_> {
             Prim::FloatArith(op) => self.out.compute(Class::Float, Op::FloatArith(op), &[a, b]),
             Prim::FloatUnary(op) => self.out.compute(Class::Float, Op::FloatUnary(op), &[a]),
             Prim::FloatTest(comparison) => return self.test(Test::Float(comparison), [a, b]),
-            Prim::FloatCompare => {
-                let [above, below] =
-                    [Comparison::Gt, Comparison::Lt].map(|it| self.set(Test::Float(it), [a, b]));
-                let order = self.out.arith(Arith::Sub, above, below);
-                let [a, b] = [a, b].map(|x| self.set(Test::Float(Comparison::Eq), [x, x]));
-                let nans = self.out.arith(Arith::Sub, a, b);
-                let order = self.out.arith(Arith::Add, order, nans);
-                return self.exact(order);
-            }
+            Prim::FloatCompare => return self.float_compare(a, b),
             Prim::Convert(from, to) => return self.convert(from, to, args[0]),
             Prim::BitsOfFloat => self.out.compute(Class::Int, Op::Move, &[a]),
             Prim::FloatOfBits => self.out.compute(Class::Float, Op::Move, &[a]),
+            Prim::Box(number) if !number.has_runtime_box() => self.make_packed(number, args),
+            Prim::Unbox(number) if !number.has_runtime_box() => {
+                self.load_raw(Kind::Naked(number), Address::at(a, 0))
+            }
             Prim::Box(number) => match box_layout(number) {
                 (tag, Some(ops)) => self.out.allocate(tag, &[Operand::Address(ops.into()), a]),
                 (tag, None) => self.out.allocate(tag, &[a]),
@@ -148,6 +148,14 @@ impl Selector<'_> {
                     .compute(Class::Value, Op::LoadState(fibers.dls_root), &[]),
                 None => NOTHING,
             },
+            Prim::BitsOfInt => self.moved(Class::Int, a),
+            Prim::IntOfBits => return self.loose(a),
+            Prim::Float32(op) => return self.float32(op, args),
+            Prim::Flat(op) => return self.flat(op, args),
+            Prim::Raw(op) => self.raw_memory(op, args),
+            Prim::Atomic(op) => return self.atomic(op, args),
+            Prim::Runtime(op) => return self.runtime(op, args),
+            Prim::Marker(marker) => self.marker(marker, args),
             Prim::Bigarray(op) => return self.bigarray(op, args),
             Prim::Poll => {
                 self.out.effect(Op::Poll, &[]);
@@ -155,6 +163,16 @@ impl Selector<'_> {
             }
         };
         (operand, Form::Plain)
+    }
+
+    pub(super) fn float_compare(&mut self, a: Operand, b: Operand) -> Selected {
+        let [above, below] =
+            [Comparison::Gt, Comparison::Lt].map(|it| self.set(Test::Float(it), [a, b]));
+        let order = self.out.arith(Arith::Sub, above, below);
+        let [a, b] = [a, b].map(|x| self.set(Test::Float(Comparison::Eq), [x, x]));
+        let nans = self.out.arith(Arith::Sub, a, b);
+        let order = self.out.arith(Arith::Add, order, nans);
+        self.exact(order)
     }
 
     fn set(&mut self, test: Test, args: [Operand; 2]) -> Operand {
@@ -206,17 +224,29 @@ impl Selector<'_> {
         let operand = self.operand(arg);
         let raw = match (from, to) {
             _ if from == to => return (operand, Form::Plain),
+            (Kind::FLOAT, Kind::FLOAT32) => {
+                return (self.single(Single::Narrow, operand), Form::Plain);
+            }
+            (Kind::FLOAT32, Kind::FLOAT) => {
+                return (self.single(Single::Widen, operand), Form::Plain);
+            }
+            (Kind::FLOAT32, _) => {
+                let wide = self.single(Single::Widen, operand);
+                self.out.compute(Class::Int, Op::IntOfFloat, &[wide])
+            }
             (Kind::FLOAT, _) => self.out.compute(Class::Int, Op::IntOfFloat, &[operand]),
             (Kind::Value, INT32) => self.low_bits(arg),
             (Kind::Value, _) => self.untag(arg),
             _ => operand,
         };
         let result = match to {
-            Kind::Value if from == INT32 => return self.exact(raw),
+            Kind::Value if from.integer().is_some_and(|int| int.bits() < 64) => {
+                return self.exact(raw);
+            }
             Kind::Value => return self.wrapped(raw),
             Kind::FLOAT => self.out.compute(Class::Float, Op::FloatOfInt, &[raw]),
-            INT32 => self.narrow(IntKind::Int32, raw),
-            Kind::Naked(_) => raw,
+            Kind::FLOAT32 => self.single(Single::OfInt, raw),
+            Kind::Naked(_) => self.narrow(to.integer().unwrap_or(IntKind::Int64), raw),
         };
         (result, Form::Plain)
     }

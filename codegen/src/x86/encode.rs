@@ -156,6 +156,7 @@ pub(crate) mod opcode {
         LOAD_SINGLE "movss" 0xf3_0f10 Implied Implied,
         STORE_SINGLE "movss" 0xf3_0f11 Implied Implied,
         FLOAT_OF_SINGLE "cvtss2sd" 0xf3_0f5a Implied Implied,
+        SINGLE_OF_INT "cvtsi2ss" 0xf3_0f2a Implied Quad,
         SINGLE_OF_FLOAT "cvtsd2ss" 0xf2_0f5a Implied Implied,
         LOAD_U32 "mov" 0x8b Long Long,
         LOAD_I32 "movsxd" 0x63 Quad Long,
@@ -506,6 +507,10 @@ impl Assembler<'_> {
     fn plain(&mut self, text: &str, code: &[u8]) {
         self.note(|_| text.to_owned());
         self.bytes.extend_from_slice(code);
+    }
+
+    pub(crate) fn pause(&mut self) {
+        self.plain("pause", &[0xf3, 0x90]);
     }
 
     pub(crate) fn ret(&mut self) {

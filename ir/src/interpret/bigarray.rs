@@ -90,7 +90,8 @@ impl Machine<'_, '_> {
             return Err(self.heap.confusion("a bigarray", a));
         };
         let place = |element: Element| {
-            if element != Element::OF_KIND[array.kind] {
+            let stored = Element::OF_KIND[array.kind];
+            if element != stored && (element, stored) != (Element::Single, Element::Float32) {
                 return Err(self.heap.confusion("a bigarray of another kind", a));
             }
             let size = element.bytes();

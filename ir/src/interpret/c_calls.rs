@@ -67,6 +67,7 @@ impl Machine<'_, '_> {
             (b"caml_ba_create", &[kind, layout, sizes]) => {
                 self.create_bigarray(kind, layout, sizes)?
             }
+            (b"calloc", &[count, size]) => self.calloc(count, size)?,
             (b"caml_obj_dup", &[original]) => self.duplicate(original)?,
             (name @ (b"caml_compare" | b"caml_equal"), &[a, b]) => {
                 let total = name == b"caml_compare";
@@ -148,8 +149,8 @@ impl Machine<'_, '_> {
         let text = match boxed {
             None => format.integer(bits as i64, 63),
             Some(Number::Int32) => format.integer(bits as i64, 32),
-            Some(Number::Int64 | Number::Nativeint) => format.integer(bits as i64, 64),
             Some(Number::Float) => format.float(f64::from_bits(bits)),
+            Some(_) => format.integer(bits as i64, 64),
         };
         let text = text.ok_or_else(unsupported)?;
         Ok(self.string(text.into_bytes()))
@@ -192,7 +193,7 @@ impl Machine<'_, '_> {
         Ok(Value::UNIT)
     }
 
-    fn duplicate(&mut self, original: Value) -> Attempt<Value> {
+    pub(super) fn duplicate(&mut self, original: Value) -> Attempt<Value> {
         let copy = match self.heap.data(original) {
             Some(Data::Block(block)) if block.fields.is_empty() => return Ok(original),
             Some(Data::Block(block)) => {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use cranelift_entity::entity_impl;
 
 use super::bigarray::Bigarray;
+use super::memory::Vectors;
 use super::{FaultCause, Origin};
 use crate::{
     Buffer, ClosureSet, CodeId, EntitySet, FieldKind, Kind, Mutability, Number, PrimaryMap, Simple,
@@ -21,6 +22,10 @@ entity_impl!(Address);
 pub(super) enum Value {
     Int(i64),
     Naked(Number, u64),
+    /// A vector that is not a constant, by its index in [`Heap::vectors`].
+    Vector(Number, u32),
+    /// An address in memory from `calloc`.
+    Foreign(i64),
     /// The second part picks a member of a set of closures, and is otherwise 0.
     Pointer(Address, u32),
     Poison(Kind),
@@ -33,9 +38,9 @@ impl Value {
 
     pub(super) fn kind(self) -> Kind {
         match self {
-            Self::Naked(number, _) => Kind::Naked(number),
+            Self::Naked(number, _) | Self::Vector(number, _) => Kind::Naked(number),
             Self::Poison(kind) => kind,
-            Self::Int(_) | Self::Pointer(..) | Self::Unset => Kind::Value,
+            Self::Int(_) | Self::Pointer(..) | Self::Foreign(_) | Self::Unset => Kind::Value,
         }
     }
 
@@ -70,6 +75,8 @@ pub(super) struct Block {
 pub(super) enum Data<'a> {
     Block(Block),
     String(Vec<u8>),
+    /// A mixed block's flat part.
+    Flat(Vec<u8>),
     /// Holds an unboxed number or poison.
     Boxed(Number, Value),
     Closures(&'a ClosureSet, Vec<Value>),
@@ -94,7 +101,7 @@ impl Data<'_> {
 
     fn words(&self) -> usize {
         match self {
-            Self::String(bytes) => bytes.len() / 8 + 1,
+            Self::String(bytes) | Self::Flat(bytes) => bytes.len() / 8 + 1,
             Self::Bigarray(array) => array.bytes.len() / 8 + 1,
             _ => self.children().len() + 1,
         }
@@ -114,6 +121,7 @@ impl Data<'_> {
 pub(super) struct Heap<'a> {
     objects: PrimaryMap<Address, (Origin, Data<'a>)>,
     free: Vec<Address>,
+    pub(super) vectors: Vectors,
     /// Words that survived the last collection, and words allocated since.
     survived: usize,
     allocated: usize,
@@ -141,7 +149,7 @@ impl<'a> Heap<'a> {
     }
 
     pub(super) fn boxed(&mut self, number: Number, contents: Value) -> Value {
-        self.allocate(Origin::Number(number), Data::Boxed(number, contents))
+        self.allocate(Origin::Number(number), self.box_data(number, contents))
     }
 
     pub(super) fn is_due_for_collection(&self) -> bool {
@@ -175,7 +183,8 @@ impl<'a> Heap<'a> {
     pub(super) fn origin(&self, value: Value) -> Origin {
         match value {
             Value::Int(_) => Origin::Int,
-            Value::Naked(number, _) => Origin::Number(number),
+            Value::Naked(number, _) | Value::Vector(number, _) => Origin::Number(number),
+            Value::Foreign(_) => Origin::Outside,
             Value::Poison(_) | Value::Unset => Origin::Poison,
             Value::Pointer(address, member) => match self.objects[address].0 {
                 Origin::Allocation { code, var, .. } => {
@@ -206,10 +215,12 @@ impl<'a> Heap<'a> {
         let found = match (value, self.data(value)) {
             (Value::Poison(_), _) => return FaultCause::Poison,
             (Value::Int(_), _) => "an integer",
+            (Value::Foreign(_), _) => "a pointer out of the heap",
             (_, None) => "an unboxed number",
             (_, Some(Data::Block(block))) if block.tag == tag::DOUBLE_ARRAY => "a block of floats",
             (_, Some(Data::Block(_))) => "a block of values",
             (_, Some(Data::String(_))) => "a string",
+            (_, Some(Data::Flat(_))) => "a flat part",
             (_, Some(Data::Boxed(number, _))) => boxed_name(*number),
             (_, Some(Data::Closures(..) | Data::StaticClosure(_))) => "a closure",
             (_, Some(Data::Partial(..))) => "a partial application",
@@ -259,7 +270,7 @@ impl<'a> Heap<'a> {
 
     pub(super) fn bytes_mut(&mut self, value: Value) -> &mut [u8] {
         match self.data_mut(value) {
-            Some(Data::String(bytes)) => bytes,
+            Some(Data::String(bytes) | Data::Flat(bytes)) => bytes,
             Some(Data::Bigarray(array)) => &mut array.bytes,
             _ => &mut [],
         }
@@ -272,6 +283,16 @@ impl<'a> Heap<'a> {
         }
     }
 
+    /// In words.
+    pub(super) fn size(&self, value: Value) -> Attempt<i64> {
+        Ok(match self.data(value) {
+            Some(Data::String(bytes)) => bytes.len() as i64 / 8 + 1,
+            Some(Data::Boxed(Number::Float, _)) => 1,
+            Some(Data::Boxed(..)) => 2,
+            _ => self.block(value)?.fields.len() as i64,
+        })
+    }
+
     pub(super) fn holds_floats(&self, value: Value) -> Attempt<bool> {
         Ok(self.block(value)?.tag == tag::DOUBLE_ARRAY)
     }
@@ -281,6 +302,7 @@ impl<'a> Heap<'a> {
             None => return Err(self.confusion("a pointer", value)),
             Some(Data::Block(block)) => block.tag,
             Some(Data::String(_)) => tag::STRING,
+            Some(Data::Flat(_)) => tag::ABSTRACT,
             Some(Data::Boxed(Number::Float, _)) => tag::DOUBLE,
             Some(Data::Boxed(..) | Data::Channel(_) | Data::Bigarray(_) | Data::Free) => {
                 tag::CUSTOM
@@ -343,5 +365,6 @@ fn boxed_name(number: Number) -> &'static str {
         Number::Int32 => "a boxed int32",
         Number::Int64 => "a boxed int64",
         Number::Nativeint => "a boxed nativeint",
+        _ => "a string",
     }
 }

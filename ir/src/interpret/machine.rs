@@ -4,6 +4,7 @@ use std::io::Write;
 use std::mem::take;
 
 use super::heap::{Attempt, Data, Heap, Value};
+use super::runtime::State;
 use super::{Exit, Fault, FaultCause, Observer, Origin, RunOptions};
 use crate::{
     Body, Callee, CodeId, Cont, Destination, EntityRef, FieldKind, MethodKind, Mutability, Place,
@@ -42,6 +43,7 @@ pub(super) struct Machine<'a, 'o> {
     /// What each channel has not yet flushed.
     pub(super) channels: Vec<Vec<u8>>,
     pub(super) heap: Heap<'a>,
+    pub(super) state: State,
     /// Each symbol's address, or each global's value.
     pub(super) symbols: PrimaryMap<Symbol, Value>,
     exceptions: Vec<Value>,
@@ -64,11 +66,13 @@ impl<'a, 'o> Machine<'a, 'o> {
         options: RunOptions<'o>,
     ) -> Self {
         let code = CodeId::new(0);
+        let mut heap = Heap::default();
         let mut machine = Self {
             program,
             out,
             channels: Vec::new(),
-            heap: Heap::default(),
+            state: State::new(&mut heap),
+            heap,
             symbols: PrimaryMap::new(),
             exceptions: Vec::new(),
             slots: Vec::new(),
@@ -106,7 +110,8 @@ impl<'a, 'o> Machine<'a, 'o> {
                 StaticData::Block(..) => allocate(Data::Free),
                 StaticData::String(ref bytes) => allocate(Data::String(bytes.clone())),
                 StaticData::Boxed(number, bits) => {
-                    allocate(Data::Boxed(number, Value::Naked(number, bits)))
+                    let data = self.heap.box_data(number, Value::Naked(number, bits));
+                    self.heap.allocate(Origin::Symbol(symbol), data)
                 }
                 StaticData::Closure(code) => allocate(Data::StaticClosure(code)),
                 StaticData::Exception(exception) => self.exception(exception),
@@ -193,6 +198,7 @@ impl<'a, 'o> Machine<'a, 'o> {
     fn collect(&mut self) {
         let mut roots = [&self.slots[..], &self.passed, &self.exceptions].concat();
         roots.extend(self.symbols.values());
+        roots.extend(self.state.roots());
         for waiting in &self.waiting {
             if let Waiting::Arguments(_, arguments) = waiting {
                 roots.extend(arguments);

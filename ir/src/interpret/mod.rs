@@ -7,7 +7,9 @@ mod fault;
 mod format;
 mod heap;
 mod machine;
+mod memory;
 mod primitives;
+mod runtime;
 
 use std::io::Write;
 

@@ -4,8 +4,8 @@ use super::heap::{Attempt, Data, Value, bounded};
 use super::machine::Machine;
 use super::{FaultCause, Origin};
 use crate::{
-    ArrayKind, Binding, Buffer, Comparison, EntityRef, FieldKind, FunctionSlot, IntKind, Local,
-    Mutability, Number, Prim, Simple, StaticData, ValueSlot, Width, fold, tag,
+    ArrayKind, Binding, Buffer, Comparison, EntityRef, FieldKind, FunctionSlot, IntKind, Kind,
+    Local, Mutability, Number, Prim, Simple, StaticData, ValueSlot, Width, fold, tag,
 };
 
 fn boolean(truth: bool) -> Value {
@@ -60,17 +60,25 @@ impl Machine<'_, '_> {
                 heap.store(a, heap.int(b)?, kind, element)?;
                 Value::UNIT
             }
-            Prim::ArrayLength => Value::Int(match heap.data(a) {
-                Some(Data::String(bytes)) => bytes.len() as i64 / 8 + 1,
-                Some(Data::Boxed(Number::Float, _)) => 1,
-                Some(Data::Boxed(..)) => 2,
-                _ => heap.block(a)?.fields.len() as i64,
-            }),
+            Prim::ArrayLength => Value::Int(heap.size(a)?),
             Prim::IsInt => boolean(matches!(a.inspected()?, Value::Int(_))),
             Prim::ObjTag if matches!(a, Value::Int(_)) => Value::Int(tag::INT),
             Prim::GetTag | Prim::ObjTag => Value::Int(heap.tag(a)?.into()),
             Prim::PhysEqual => boolean(a.inspected()? == b.inspected()?),
             Prim::BufferLength(buffer) => Value::Int(heap.buffer(buffer, a)?.len() as i64),
+            Prim::BufferLoad(buffer, Width::Unboxed(number)) => {
+                heap.buffer(buffer, a)?;
+                heap.read(a, heap.int(b)?, Kind::Naked(number))?
+            }
+            Prim::BufferSet(buffer, Width::Unboxed(_)) => {
+                heap.buffer(buffer, a)?;
+                heap.write(a, heap.int(b)?, c)?
+            }
+            Prim::Flat(op) => self.flat(op, here, [a, b, c])?,
+            Prim::Raw(op) => self.raw(op, [a, b, c])?,
+            Prim::Atomic(op) => self.atomic(op)?,
+            Prim::Runtime(op) => self.runtime(op, a)?,
+            Prim::Marker(marker) => self.marker(marker, a, b)?,
             Prim::BufferLoad(buffer, width) => self.load_bytes(buffer, a, b, width)?,
             Prim::BufferSet(buffer, width) => self.store_bytes(buffer, a, b, width, c)?,
             Prim::Bigarray(op) => self.bigarray(op, [a, b, c])?,
@@ -89,9 +97,16 @@ impl Machine<'_, '_> {
             | Prim::FloatTest(_)
             | Prim::FloatCompare
             | Prim::Convert(..)
+            | Prim::Float32(_)
+            | Prim::BitsOfInt
+            | Prim::IntOfBits
             | Prim::BitsOfFloat
             | Prim::FloatOfBits => self.arithmetic(binding.prim)?,
             Prim::Box(number) => heap.boxed(number, a),
+            Prim::Unbox(number) if !number.has_runtime_box() => {
+                heap.string(a)?;
+                heap.read(a, 0, Kind::Naked(number))?
+            }
             Prim::Unbox(number) => heap.unbox(number, a)?,
             Prim::MakeClosures(set) => {
                 heap.allocate(here, Data::Closures(&body.sets[set], self.passed.clone()))
@@ -148,11 +163,7 @@ impl Machine<'_, '_> {
         let range = bounded(self.heap.int(offset)?, width.bytes() as i64, bytes.len())?;
         let mut word = [0; 8];
         word[..width.bytes()].copy_from_slice(&bytes[range]);
-        let kind = match width {
-            Width::W8 | Width::W16 => IntKind::Tagged,
-            Width::W32 => IntKind::Int32,
-            Width::W64 => IntKind::Int64,
-        };
+        let kind = width.kind().integer().unwrap_or(IntKind::Tagged);
         Ok(Value::constant(kind.constant(i64::from_le_bytes(word))))
     }
 

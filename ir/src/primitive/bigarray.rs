@@ -9,6 +9,8 @@ pub enum Element {
     Float16,
     /// A 32-bit float, loaded and stored as a `float`.
     Float32,
+    /// The same in memory, but loaded and stored as a `float32`.
+    Single,
     /// A `float`.
     Float64,
     /// A signed byte, as a tagged integer.
@@ -56,6 +58,7 @@ impl Element {
     pub fn kind(self) -> Kind {
         match self {
             Self::Float16 | Self::Float32 | Self::Float64 => Kind::FLOAT,
+            Self::Single => Kind::FLOAT32,
             Self::Int32 => Kind::Naked(Number::Int32),
             Self::Int64 => Kind::Naked(Number::Int64),
             Self::Nativeint => Kind::Naked(Number::Nativeint),
@@ -69,7 +72,7 @@ impl Element {
         match self {
             Self::Int8 | Self::Uint8 => 1,
             Self::Float16 | Self::Int16 | Self::Uint16 => 2,
-            Self::Float32 | Self::Int32 => 4,
+            Self::Float32 | Self::Single | Self::Int32 => 4,
             Self::Float64 | Self::Int64 | Self::Int | Self::Nativeint | Self::Complex32 => 8,
             Self::Complex64 => 16,
         }

@@ -9,6 +9,8 @@ use super::{ParseCause, ParseError};
 
 pub(super) type Parsed<T = ()> = Result<T, ParseError>;
 
+const INTEGER_SUFFIXES: [char; 6] = ['l', 'L', 'n', 's', 'S', 'm'];
+
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"[ \t\r\u{a0}]+|//[^\n]*")]
 pub(super) enum Token {
@@ -18,9 +20,9 @@ pub(super) enum Token {
     QuotedName,
     #[regex(r#""([^"\\\n]|\\[^\n])*""#)]
     String,
-    #[regex(r"-?([0-9][0-9_]*|0x[0-9a-fA-F][0-9a-fA-F_]*)[lLn]?")]
+    #[regex(r"-?([0-9][0-9_]*|0x[0-9a-fA-F][0-9a-fA-F_]*)[lLnsSm]?")]
     Integer,
-    #[regex(r"-?[0-9][0-9_]*(\.[0-9_]*([eE][+-]?[0-9]+)?|[eE][+-]?[0-9]+)|-inf")]
+    #[regex(r"-?[0-9][0-9_]*(\.[0-9_]*([eE][+-]?[0-9]+)?|[eE][+-]?[0-9]+)s?|-inf")]
     Float,
     #[regex(r"[()\[\]{},;:=@#]|->")]
     Punctuation,
@@ -132,7 +134,7 @@ impl<'a> Cursor<'a> {
 
     /// An integer with no suffix.
     pub(super) fn integer<T: TryFrom<i128>>(&mut self) -> Parsed<T> {
-        if self.token != Token::Integer || self.text().ends_with(['l', 'L', 'n']) {
+        if self.token != Token::Integer || self.text().ends_with(INTEGER_SUFFIXES) {
             return Err(self.expected("an integer"));
         }
         self.convert(|n| T::try_from(n).ok())
@@ -142,7 +144,7 @@ impl<'a> Cursor<'a> {
     pub(super) fn convert<T>(&mut self, convert: impl FnOnce(i128) -> Option<T>) -> Parsed<T> {
         let offset = self.offset();
         let text = self.advance();
-        let digits = text.trim_end_matches(['l', 'L', 'n']).replace('_', "");
+        let digits = text.trim_end_matches(INTEGER_SUFFIXES).replace('_', "");
         let value = if digits.contains('x') {
             i128::from_str_radix(&digits.replace("0x", ""), 16)
         } else {

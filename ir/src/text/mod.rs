@@ -6,6 +6,8 @@ mod lexer;
 mod parse;
 mod primitives;
 mod print;
+#[cfg(feature = "generate")]
+mod table;
 mod words;
 
 pub use error::{ParseCause, ParseError};
@@ -14,3 +16,5 @@ pub use print::{print, print_code};
 
 /// The number in the header. It changes when old files would mean something else.
 const VERSION: u32 = 1;
+#[cfg(feature = "generate")]
+pub use primitives::primitives;

@@ -5,8 +5,8 @@ use super::parse::Parser;
 use super::print::Printer;
 use super::words::Word;
 use crate::{
-    BigarrayOp, Comparison, FloatOp, FloatUnaryOp, FunctionSlot, IntOp, Local, Prim, SetId,
-    ShiftOp, Symbol, ValueSlot, Width,
+    AtomicOp, BigarrayOp, Comparison, FlatOp, Float32Op, FloatOp, FloatUnaryOp, FunctionSlot,
+    IntOp, Local, Marker, Prim, RawOp, RuntimeOp, SetId, ShiftOp, Symbol, ValueSlot, Width,
 };
 
 /// Each row's right side is used both as a pattern and as an expression.
@@ -21,6 +21,16 @@ macro_rules! spellings {
                     }
                 )*}
             }
+        }
+
+        /// Every primitive and its spelling, with each choice of its parameters. A position is one of
+        /// two small numbers, and the names are `@global`, `cell`, `member` and `held`.
+        #[cfg(feature = "generate")]
+        pub fn primitives() -> Vec<(Prim, String)> {
+            [$(super::table::row($name, |_picker| {
+                $($(let $parameter = _picker.pick();)+)?
+                Prim::$variant $(($($field)*))?
+            })),*].concat()
         }
 
         impl Parser<'_> {
@@ -120,6 +130,62 @@ spellings! {
     "bigarray_load" [element] => Bigarray(BigarrayOp::Load(element)),
     "bigarray_store" [element] => Bigarray(BigarrayOp::Set(element)),
     "bigarray_alignment" [bytes] => Bigarray(BigarrayOp::Alignment(bytes)),
+    "load_unboxed" [number, buffer] => BufferLoad(buffer, Width::Unboxed(number)),
+    "store_unboxed" [number, buffer] => BufferSet(buffer, Width::Unboxed(number)),
+    "bits_of_int" => BitsOfInt,
+    "int_of_bits" => IntOfBits,
+    "fadd32" => Float32(Float32Op::Arith(FloatOp::Add)),
+    "fsub32" => Float32(Float32Op::Arith(FloatOp::Sub)),
+    "fmul32" => Float32(Float32Op::Arith(FloatOp::Mul)),
+    "fdiv32" => Float32(Float32Op::Arith(FloatOp::Div)),
+    "fneg32" => Float32(Float32Op::Unary(FloatUnaryOp::Neg)),
+    "fabs32" => Float32(Float32Op::Unary(FloatUnaryOp::Abs)),
+    "fsqrt32" => Float32(Float32Op::Unary(FloatUnaryOp::Sqrt)),
+    "feq32" => Float32(Float32Op::Test(Comparison::Eq)),
+    "fne32" => Float32(Float32Op::Test(Comparison::Ne)),
+    "flt32" => Float32(Float32Op::Test(Comparison::Lt)),
+    "fle32" => Float32(Float32Op::Test(Comparison::Le)),
+    "fgt32" => Float32(Float32Op::Test(Comparison::Gt)),
+    "fge32" => Float32(Float32Op::Test(Comparison::Ge)),
+    "fcompare32" => Float32(Float32Op::Compare),
+    "bits_of_float32" => Float32(Float32Op::Bits),
+    "float32_of_bits" => Float32(Float32Op::OfBits),
+    "mixed_block" [tag, mutability] => Flat(FlatOp::MakeMixed(tag, mutability)),
+    "flat_load" [word, number, mutability] => Flat(FlatOp::Load(word, number, mutability)),
+    "flat_store" [word, number] => Flat(FlatOp::Set(word, number)),
+    "packed_array" [element] => Flat(FlatOp::MakePacked(element)),
+    "packed_length" [element] => Flat(FlatOp::PackedLength(element)),
+    "packed_load" [element, kind] => Flat(FlatOp::PackedLoad(element, kind)),
+    "packed_store" [element, kind] => Flat(FlatOp::PackedSet(element, kind)),
+    "peek" [kind] => Raw(RawOp::Peek(kind)),
+    "poke" [kind] => Raw(RawOp::Poke(kind)),
+    "read_offset" [kind, mutability] => Raw(RawOp::ReadOffset(kind, mutability)),
+    "write_offset" [kind] => Raw(RawOp::WriteOffset(kind)),
+    "int_as_pointer" => Raw(RawOp::IntAsPointer),
+    "header" => Raw(RawOp::Header),
+    "atomic_get" => Atomic(AtomicOp::Load),
+    "atomic_set" => Atomic(AtomicOp::Set),
+    "atomic_exchange" => Atomic(AtomicOp::Exchange),
+    "atomic_compare_and_set" => Atomic(AtomicOp::CompareAndSet),
+    "atomic_compare_exchange" => Atomic(AtomicOp::CompareExchange),
+    "atomic_fetch_add" => Atomic(AtomicOp::FetchAdd),
+    "atomic_update" [op] => Atomic(AtomicOp::Arith(op)),
+    "duplicate" => Runtime(RuntimeOp::Duplicate),
+    "null" => Runtime(RuntimeOp::Null),
+    "is_null" => Runtime(RuntimeOp::IsNull),
+    "is_boxed_float" => Runtime(RuntimeOp::IsBoxedFloat),
+    "is_flat_float_array" => Runtime(RuntimeOp::IsFlatFloatArray),
+    "tls_get" => Runtime(RuntimeOp::TlsGet),
+    "tls_set" => Runtime(RuntimeOp::TlsSet),
+    "cpu_relax" => Runtime(RuntimeOp::CpuRelax),
+    "probe_is_enabled" => Runtime(RuntimeOp::ProbeIsEnabled),
+    "opaque" [kind] => Marker(Marker::Opaque(kind)),
+    "invalid_result" [kind] => Marker(Marker::Invalid(kind)),
+    "optimised_out" [kind] => Marker(Marker::OptimisedOut(kind)),
+    "enter_inlined" => Marker(Marker::EnterInlined),
+    "begin_region" [region] => Marker(Marker::BeginRegion(region)),
+    "end_region" [region] => Marker(Marker::EndRegion(region)),
+    "in_region" => Marker(Marker::InRegion),
 }
 
 /// Something between a primitive's brackets.

@@ -1,8 +1,8 @@
 //! The keywords that spell small enums.
 
 use crate::{
-    ArgumentUse, ArrayKind, Buffer, Callee, Convention, Effect, Element, FieldKind, IntKind, Kind,
-    MethodKind, Mutability, Number, Outcome, RaiseKind, Role, Sign,
+    ArgumentUse, ArrayKind, AtomicArith, Buffer, Callee, Convention, Effect, Element, FieldKind,
+    IntKind, Kind, MethodKind, Mutability, Number, Outcome, RaiseKind, Region, Role, Sign,
 };
 
 pub(super) trait Word: Copy + PartialEq {
@@ -44,18 +44,35 @@ words! {
         "int32" => Naked(Number::Int32),
         "int64" => Naked(Number::Int64),
         "nativeint" => Naked(Number::Nativeint),
+        "float32" => Naked(Number::Float32),
+        "int8" => Naked(Number::Int8),
+        "int16" => Naked(Number::Int16),
+        "untagged" => Naked(Number::Untagged),
+        "vec128" => Naked(Number::Vec128),
+        "vec256" => Naked(Number::Vec256),
+        "vec512" => Naked(Number::Vec512),
     }
     Number, None, {
         "float" => Float,
         "int32" => Int32,
         "int64" => Int64,
         "nativeint" => Nativeint,
+        "float32" => Float32,
+        "int8" => Int8,
+        "int16" => Int16,
+        "untagged" => Untagged,
+        "vec128" => Vec128,
+        "vec256" => Vec256,
+        "vec512" => Vec512,
     }
     IntKind, Some(Self::Tagged), {
         "int" => Tagged,
         "int32" => Int32,
         "int64" => Int64,
         "nativeint" => Nativeint,
+        "int8" => Int8,
+        "int16" => Int16,
+        "untagged" => Untagged,
     }
     Sign, Some(Self::Signed), {
         "signed" => Signed,
@@ -83,6 +100,7 @@ words! {
     Element, None, {
         "float16" => Float16,
         "float32" => Float32,
+        "single" => Single,
         "float64" => Float64,
         "int8" => Int8,
         "uint8" => Uint8,
@@ -94,6 +112,19 @@ words! {
         "nativeint" => Nativeint,
         "complex32" => Complex32,
         "complex64" => Complex64,
+    }
+    AtomicArith, None, {
+        "add" => Add,
+        "sub" => Sub,
+        "and" => And,
+        "or" => Or,
+        "xor" => Xor,
+    }
+    Region, Some(Self::Plain), {
+        "plain" => Plain,
+        "try" => Try,
+        "ghost" => Ghost,
+        "ghost_try" => GhostTry,
     }
     Role, Some(Self::Normal), {
         "normal" => Normal,
@@ -127,6 +158,13 @@ words! {
         "int32" => Number(Number::Int32),
         "int64" => Number(Number::Int64),
         "nativeint" => Number(Number::Nativeint),
+        "float32" => Number(Number::Float32),
+        "int8" => Number(Number::Int8),
+        "int16" => Number(Number::Int16),
+        "untagged" => Number(Number::Untagged),
+        "vec128" => Number(Number::Vec128),
+        "vec256" => Number(Number::Vec256),
+        "vec512" => Number(Number::Vec512),
         "array" => Array,
         "copy" => Copy,
         "never" => Never,

@@ -5,8 +5,9 @@ use std::iter::{empty, once, repeat_n};
 
 use super::{Findings, Place, Violation, check_constant, check_kinds, field_kind, is_global};
 use crate::{
-    Binding, Body, Callee, Code, CodeId, Cont, Destination, Dominators, Effect, EntitySet, Kind,
-    Prim, Program, Role, SecondaryMap, SetId, Simple, StaticData, Symbol, Terminator, Trap, Var,
+    Arguments, Binding, Body, Callee, Code, CodeId, Cont, Destination, Dominators, Effect,
+    EntitySet, Kind, Prim, Program, Role, SecondaryMap, SetId, Simple, StaticData, Symbol,
+    Terminator, Trap, Var,
 };
 
 type Verdict = Result<(), Violation>;
@@ -139,7 +140,10 @@ impl Checker<'_> {
         let signature = binding.prim.signature(body, &program.value_slots);
         let count = signature.arguments.count().unwrap_or(args.len().max(1));
         let expected = (0..count).map(|index| signature.arguments.kind(index));
-        check_kinds("argument", expected, self.kinds(args))?;
+        if !matches!(signature.arguments, Arguments::Free) {
+            check_kinds("argument", expected, self.kinds(args))?;
+        }
+        super::operands::check(binding.prim, self.kinds(args))?;
         let result = body.vars[binding.var];
         check_kinds("result", once(signature.result), once(result))?;
         match binding.prim {

@@ -105,6 +105,9 @@ pub enum Violation {
         /// The kind that it has.
         found: Kind,
     },
+    /// A primitive or a C function breaks this rule of its own.
+    #[error("{0}")]
+    Rule(&'static str),
     /// A constant is out of range.
     #[error("{0} does not fit in {1} bits")]
     TooWide(i64, u32),

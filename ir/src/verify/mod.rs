@@ -10,6 +10,7 @@
 
 mod body;
 mod error;
+mod operands;
 mod ranges;
 mod tables;
 
@@ -56,9 +57,15 @@ fn is_global(data: &StaticData) -> bool {
 fn check_constant(program: &Program, operand: Simple) -> Result<(), Violation> {
     match operand {
         Simple::Int(n) if n != (n << 1) >> 1 => Err(Violation::TooWide(n, 63)),
-        Simple::Naked(Number::Int32, bits) if i32::try_from(bits as i64).is_err() => {
+        Simple::Naked(Number::Float32, bits) if bits >> 32 != 0 => {
             Err(Violation::TooWide(bits as i64, 32))
         }
+        Simple::Naked(number, bits) => match Kind::Naked(number).integer() {
+            Some(int) if int.constant(bits as i64) != operand => {
+                Err(Violation::TooWide(bits as i64, int.bits()))
+            }
+            _ => Ok(()),
+        },
         Simple::Symbol(symbol) if is_global(&program.symbols[symbol].data) => {
             Err(Violation::GlobalAsValue(symbol))
         }

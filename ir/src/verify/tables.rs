@@ -77,6 +77,11 @@ fn check_extern(function: &Extern) -> Result<(), Violation> {
     if function.name.is_empty() {
         return Err(Violation::Nameless);
     }
+    if function.result.is_vector() || function.params.iter().any(|param| param.0.is_vector()) {
+        return Err(Violation::Rule(
+            "a C function takes and gives vectors only in boxes",
+        ));
+    }
     let gives_value = function.result == Kind::Value;
     let copied = (Kind::Value, ArgumentUse::Copied);
     let fits = match function.outcome {

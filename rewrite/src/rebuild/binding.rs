@@ -2,7 +2,7 @@
 
 use windrow_analysis::{Builtin, Decisions, Representation, Unboxed};
 use windrow_ir::{
-    ArrayKind, Binding, ClosureFunction, ClosureSet, Comparison, Effects, FieldKind, Kind,
+    ArrayKind, Binding, ClosureFunction, ClosureSet, Comparison, Effects, FieldKind, Kind, Marker,
     Mutability, Number, Prim, SetId, Simple,
 };
 use windrow_rules::Node;
@@ -55,6 +55,10 @@ impl<'a> Rebuilder<'a> {
             } else {
                 Value::Gone
             };
+        }
+        // Local allocations go to the heap.
+        if binding.prim == Prim::Marker(Marker::InRegion) {
+            return self.value(args[0]);
         }
         if let Some(value) = self.on_unboxed(binding.prim, kind, args) {
             return value;

@@ -24,9 +24,12 @@ impl Parser<'_> {
                 self.cursor.advance();
                 self.cursor.expect(")").map(|()| Simple::UNIT)
             }
-            (Token::Word, "true" | "false" | "inf" | "nan" | "poison") if !self.is_numbered() => {
+            (Token::Word, "true" | "false" | "inf" | "nan" | "poison")
+                if !self.is_followed_by("#") =>
+            {
                 self.named_constant()
             }
+            (Token::Word, "bits") if self.is_followed_by("[") => self.bits_constant(),
             (Token::Word | Token::QuotedName, _) => {
                 let var = self.pass.refer(&mut self.cursor, &self.scope.vars)?;
                 Ok(Simple::Var(var))
@@ -35,10 +38,19 @@ impl Parser<'_> {
         }
     }
 
-    fn is_numbered(&self) -> bool {
+    fn is_followed_by(&self, text: &str) -> bool {
         let mut ahead = self.cursor.clone();
         ahead.advance();
-        ahead.is("#")
+        ahead.is(text)
+    }
+
+    fn bits_constant(&mut self) -> Parsed<Simple> {
+        self.cursor.advance();
+        self.cursor.expect("[")?;
+        let number = self.parameter(true)?;
+        let bits = self.cursor.integer()?;
+        self.cursor.expect("]")?;
+        Ok(Simple::Naked(number, bits))
     }
 
     fn named_constant(&mut self) -> Parsed<Simple> {
@@ -65,6 +77,9 @@ impl Parser<'_> {
             Some(b'l') => IntKind::Int32,
             Some(b'L') => IntKind::Int64,
             Some(b'n') => IntKind::Nativeint,
+            Some(b's') => IntKind::Int8,
+            Some(b'S') => IntKind::Int16,
+            Some(b'm') => IntKind::Untagged,
             _ => IntKind::Tagged,
         };
         let half = 1 << (kind.bits() - 1);
@@ -75,7 +90,11 @@ impl Parser<'_> {
     fn float_constant(&mut self) -> Parsed<Simple> {
         let offset = self.cursor.offset();
         let text = self.cursor.advance();
-        let parsed = text.replace('_', "").parse().map(Simple::float);
+        let digits = text.replace('_', "");
+        let parsed = match digits.strip_suffix('s') {
+            Some(digits) => digits.parse().map(Simple::float32),
+            None => digits.parse().map(Simple::float),
+        };
         parsed.map_err(|_| self.error_at(offset, ParseCause::OutOfRange(text.into())))
     }
 

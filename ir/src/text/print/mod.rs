@@ -231,6 +231,15 @@ impl<'a> Printer<'a> {
             Simple::Naked(Number::Int32, bits) => self.show(format_args!("{}l", bits as i64)),
             Simple::Naked(Number::Int64, bits) => self.show(format_args!("{}L", bits as i64)),
             Simple::Naked(Number::Nativeint, bits) => self.show(format_args!("{}n", bits as i64)),
+            Simple::Naked(Number::Int8, bits) => self.show(format_args!("{}s", bits as i64)),
+            Simple::Naked(Number::Int16, bits) => self.show(format_args!("{}S", bits as i64)),
+            Simple::Naked(Number::Untagged, bits) => self.show(format_args!("{}m", bits as i64)),
+            Simple::Naked(number, bits) => match f32::from_bits(bits as u32) {
+                x if number == Number::Float32 && x.is_finite() => {
+                    self.show(format_args!("{x:?}s"))
+                }
+                _ => self.show(format_args!("bits[{}, {bits:#x}]", Kind::Naked(number))),
+            },
             Simple::Poison(Kind::Value) => self.put("poison"),
             Simple::Poison(kind) => self.show(format_args!("poison[{kind}]")),
         }

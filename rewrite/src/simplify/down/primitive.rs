@@ -1,8 +1,8 @@
 //! Simplifies one primitive, from what is known of its arguments.
 
 use windrow_ir::{
-    ArrayKind, Buffer, Comparison, Effects, FieldKind, IntKind, IntOp, Kind, Mutability, Number,
-    Prim, Sign, Simple, StaticData, fold,
+    ArrayKind, Buffer, Comparison, Effects, FieldKind, IntKind, IntOp, Kind, Marker, Mutability,
+    Number, Prim, Sign, Simple, StaticData, fold,
 };
 
 use super::Walker;
@@ -102,6 +102,12 @@ impl Walker<'_> {
     }
 
     pub(super) fn primitive(&mut self, kind: Kind, prim: Prim, args: &mut [Simple]) -> Simple {
+        // Local allocations go to the heap.
+        match prim {
+            Prim::Marker(Marker::InRegion) => return args[0],
+            Prim::Marker(Marker::BeginRegion(_) | Marker::EndRegion(_)) => return Simple::UNIT,
+            _ => {}
+        }
         match prim.effects() {
             Effects::Arbitrary => return self.store(kind, prim, args),
             Effects::Generative => return self.emit(kind, prim, args),
