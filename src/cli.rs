@@ -16,6 +16,7 @@ mod separate;
 mod solve;
 mod stages;
 mod why;
+mod zero_alloc;
 
 use std::num::NonZeroUsize;
 use std::process::ExitCode;

@@ -43,6 +43,7 @@ mod tags;
 mod traverse;
 mod unit_graph;
 mod walk;
+mod zero_alloc;
 
 pub use analysis::{Analysis, Tally};
 pub use assume::{Assumptions, PrimitiveMismatch};
@@ -52,3 +53,4 @@ pub use join::{JoinError, JointSolution, UnitSolution, World};
 pub use nodes::{Builtin, Meaning, Nodes};
 pub use traverse::{FlowGraph, traverse};
 pub use unit_graph::UnitGraph;
+pub use zero_alloc::{Action, AllocationStep, check_zero_alloc};

@@ -7,6 +7,7 @@ use windrow_rules::{Field, Graph, Node, SolveOptions};
 use crate::accumulator::{Accumulator, CodeInterface, Renaming};
 use crate::link::{Callees, Links, link};
 use crate::walk::Context;
+use crate::zero_alloc::roots::{self, Checked};
 use crate::{Access, Analysis, Builtin, Nodes};
 
 /// How many functions or symbols one task walks. The numbering does not depend on it.
@@ -18,6 +19,7 @@ pub struct FlowGraph {
     pub(crate) graph: Graph,
     pub(crate) nodes: Nodes,
     pub(crate) links: Links,
+    checked: Vec<Checked>,
 }
 
 impl FlowGraph {
@@ -31,10 +33,14 @@ impl FlowGraph {
         &self.nodes
     }
 
-    /// Solves it.
-    pub fn solve(self, options: SolveOptions) -> Analysis {
+    /// Solves it. Code under a zero-alloc check that would be dead becomes a root.
+    pub fn solve(mut self, options: SolveOptions) -> Analysis {
+        let mut solution = windrow_rules::solve(&self.graph, options);
+        while roots::revive(&self.checked, &solution, &mut self.graph) {
+            solution = windrow_rules::solve(&self.graph, options);
+        }
         Analysis {
-            solution: windrow_rules::solve(&self.graph, options),
+            solution,
             flow: self,
         }
     }
@@ -55,6 +61,7 @@ pub fn traverse(program: &Program) -> FlowGraph {
     let (graph, extras, links) = link(parts, Callees::Drop);
     nodes.extras = extras;
     FlowGraph {
+        checked: roots::checked(program, &nodes),
         graph,
         nodes,
         links,

@@ -72,6 +72,7 @@ fn code(layout: &Layout, debug: &DebugInfo, function: &Function) -> Result<Code,
         location: location.filter(|_| debug.has_positions),
         takes_closure: !matches!(function.role, Role::Initialiser),
         is_tupled: false,
+        zero_alloc: None,
         results: vec![Kind::Value],
         body: body(layout, debug, function, None)?,
     })

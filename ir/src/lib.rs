@@ -22,6 +22,7 @@ mod signature;
 mod slot;
 mod text;
 mod verify;
+mod zero_alloc;
 
 pub use body::{
     Binding, Body, Callee, Case, ClosureFunction, ClosureSet, Continuation, Destination, Effect,
@@ -52,3 +53,4 @@ pub use slot::{Linkage, Offset, SlotId, SlotLink};
 pub use text::primitives;
 pub use text::{ParseCause, ParseError, parse, parse_verified, print, print_code};
 pub use verify::{Place, VerifyError, VerifyErrors, Violation, verify};
+pub use zero_alloc::ZeroAlloc;

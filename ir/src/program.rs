@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     Body, CodeId, Extern, ExternId, FunctionSlot, Kind, LocationId, Mutability, Name, Number,
-    PrimaryMap, Simple, SlotId, SlotLink, Symbol, UnitId, ValueSlot, Var,
+    PrimaryMap, Simple, SlotId, SlotLink, Symbol, UnitId, ValueSlot, Var, ZeroAlloc,
 };
 
 /// A program, or some units of one.
@@ -52,6 +52,8 @@ pub struct Code {
     pub takes_closure: bool,
     /// Whether a call of unknown arity passes the parameters as one tuple, and not one by one.
     pub is_tupled: bool,
+    /// What it claims of its allocation.
+    pub zero_alloc: Option<ZeroAlloc>,
     /// The kinds of its results. Code called with unknown arity takes values and gives one.
     pub results: Vec<Kind>,
     /// What it does.

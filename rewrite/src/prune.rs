@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use windrow_ir::{
-    CodeId, EntityRef, EntitySet, ExternId, FunctionSlot, PrimaryMap, Program, SecondaryMap,
+    Code, CodeId, EntityRef, EntitySet, ExternId, FunctionSlot, PrimaryMap, Program, SecondaryMap,
     SlotId, Symbol, ValueSlot,
 };
 
@@ -54,7 +54,7 @@ fn reach(program: &mut Program) -> Reached {
         work.push(slot_mention(&mut slot).into());
     }
     let mut reached = Reached::default();
-    while let Some(item) = work.pop() {
+    while let Some(item) = work.pop().or_else(|| lost_check(program, &reached)) {
         match item {
             Item::Code(id) if reached.codes.insert(id) => work.extend(&named[id.index()]),
             Item::Symbol(id) if reached.symbols.insert(id) => {
@@ -69,6 +69,16 @@ fn reach(program: &mut Program) -> Reached {
         }
     }
     reached
+}
+
+/// A checked function of which no copy has been reached.
+fn lost_check(program: &Program, reached: &Reached) -> Option<Item> {
+    // A rebuild empties the copies that it finds dead.
+    let has_check = |(_, code): &(_, &Code)| code.is_checked() && !code.body.conts.is_empty();
+    let checked = program.codes.iter().filter(has_check);
+    let (kept, lost): (Vec<_>, Vec<_>) = checked.partition(|it| reached.codes.contains(it.0));
+    let is_alone = |(_, code): &(_, &Code)| !kept.iter().any(|other| other.1.is_copy_of(code));
+    lost.into_iter().find(is_alone).map(|it| Item::Code(it.0))
 }
 
 pub(crate) fn slot_mention(slot: &mut SlotId) -> Mention<'_> {
@@ -92,7 +102,8 @@ fn compact<K: EntityRef, V>(
     renamed
 }
 
-/// Removes all that the units' top-level code and the exported symbols do not lead to.
+/// Removes all that the units' top-level code, the exported symbols and code under a zero-alloc
+/// check do not lead to.
 pub fn prune(program: &mut Program) {
     let reached = reach(program);
     let codes = compact(&mut program.codes, &reached.codes);

@@ -38,6 +38,8 @@ pub(super) enum Failure {
     UnknownRoot(Name),
     #[error("{} could not be read", count(*.0, "input"))]
     BadInputs(usize),
+    #[error("{}", .0.join("\nerror: "))]
+    ZeroAlloc(Vec<String>),
     #[error("cannot start threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
     #[error("cannot write to standard output: {0}")]

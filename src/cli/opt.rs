@@ -7,6 +7,7 @@ use windrow::bytecode::Detail;
 use windrow::ir::{self, Program};
 use windrow::{Observer, Pass, Stage};
 
+use super::zero_alloc::{self, Claims};
 use super::{Failure, Solving, Stages, output};
 
 #[derive(Args)]
@@ -56,16 +57,22 @@ pub(super) struct Passes {
     #[arg(long)]
     verify: bool,
     #[command(flatten)]
+    claims: Claims,
+    #[command(flatten)]
     solving: Solving,
 }
 
 impl Passes {
     pub(super) fn detail(&self, wanted: Detail) -> Detail {
-        self.solving.assuming.detail(wanted)
+        match self.claims.is_empty() {
+            true => self.solving.assuming.detail(wanted),
+            false => Detail::Source,
+        }
     }
 
     pub(super) fn run(&self, program: &mut Program, stages: &mut Stages) -> Result<(), Failure> {
         self.solving.assuming.apply(program)?;
+        (self.claims).apply(program, self.solving.options(), stages)?;
         let is_skipped =
             |pass: &Pass| self.skip.contains(pass) || self.no_reaper && pass.is_reaper();
         for &pass in Pass::ALL.iter().filter(|pass| !is_skipped(pass)) {
@@ -78,6 +85,6 @@ impl Passes {
                 ir::verify(program).map_err(|errors| Failure::BrokenPass(pass, errors))?;
             }
         }
-        Ok(())
+        zero_alloc::check(program)
     }
 }

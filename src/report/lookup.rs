@@ -182,6 +182,19 @@ impl Subject<'_> {
         }
     }
 
+    /// The function that has this name, and where it was written.
+    pub(crate) fn function(&self, name: &str) -> Result<(CodeId, Option<LocationId>), LookupError> {
+        let code = self
+            .function_named(name)?
+            .filter(|&code| !self.is_init(code));
+        let code = code.ok_or_else(|| LookupError::Unknown {
+            what: "function",
+            name: name.into(),
+            similar: similar(name, self.functions.values().map(|it| &*it.name)),
+        })?;
+        Ok((code, self.functions[code].location))
+    }
+
     /// The function, or the top level of the unit, that has this name.
     fn scope_named(&self, name: &str) -> Result<Option<CodeId>, LookupError> {
         match self.function_named(name)? {

@@ -16,6 +16,7 @@ mod stubs;
 mod support;
 mod testsuite;
 mod units;
+mod zero_alloc;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
         units::trials,
         debugging::trials,
         generated::trials,
+        zero_alloc::trials,
     ] {
         trials.extend(group());
     }

@@ -47,6 +47,7 @@ fn code(name: &str, results: Vec<Kind>, body: BodyBuilder) -> Code {
         location: None,
         takes_closure: false,
         is_tupled: false,
+        zero_alloc: None,
         results,
         body: body.finish(),
     }

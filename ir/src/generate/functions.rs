@@ -32,6 +32,7 @@ impl Generator {
             location: None,
             takes_closure: false,
             is_tupled,
+            zero_alloc: None,
             results: kinds(&signature.results),
             body: Body::default(),
         })

@@ -140,6 +140,7 @@ impl Generator {
             location: None,
             takes_closure: false,
             is_tupled: false,
+            zero_alloc: None,
             results: Vec::new(),
             body: frame.out.finish(),
         });

@@ -48,6 +48,7 @@ fn define(
         location: None,
         takes_closure: false,
         is_tupled: false,
+        zero_alloc: None,
         results: vec![Kind::Value],
         body: out.finish(),
     })

@@ -86,6 +86,7 @@ fn add(program: &mut Program, target: CodeId, applied: usize) -> ClosureSet {
         location: code.location,
         takes_closure: true,
         is_tupled: false,
+        zero_alloc: None,
         results: vec![Kind::Value],
         body: out.finish(),
     });

@@ -10,7 +10,7 @@ use crate::text::lexer::Parsed;
 use crate::text::words::PLAIN_CALLS;
 use crate::{
     Binding, Body, Callee, Case, Code, CodeId, Cont, Continuation, Destination, EntityRef, Extern,
-    ExternId, Kind, Local, Name, Place, Prim, Role, Simple, Span, Terminator, Trap, Var,
+    ExternId, Kind, Local, Name, Place, Prim, Role, Simple, Span, Terminator, Trap, Var, ZeroAlloc,
 };
 
 /// A variable being bound, unless it is `_`, and its kind if that is written.
@@ -32,8 +32,27 @@ impl<'a> Parser<'a> {
         code.is_tupled = self.cursor.eat("tupled");
         code.results = vec![Kind::Value];
         let role = self.cursor.eat_word().unwrap_or_default();
+        code.zero_alloc = self.zero_alloc()?;
         self.declare(Body::ENTRY, role, params, &[], label.offset)?;
         self.finish(code)
+    }
+
+    fn zero_alloc(&mut self) -> Parsed<Option<ZeroAlloc>> {
+        if !self.cursor.eat("zero_alloc") {
+            return Ok(None);
+        }
+        let is_checked = self.cursor.eat("check");
+        if !is_checked && !self.cursor.eat("assume") {
+            return Err(self.cursor.expected("`check` or `assume`"));
+        }
+        let strict = self.cursor.eat("strict");
+        Ok(Some(match is_checked {
+            true => ZeroAlloc::Check { strict },
+            false => ZeroAlloc::Assume {
+                strict,
+                never_returns: self.cursor.eat("never_returns"),
+            },
+        }))
     }
 
     pub(super) fn initialiser(&mut self) -> Parsed {
@@ -63,6 +82,7 @@ impl<'a> Parser<'a> {
             location: None,
             takes_closure: false,
             is_tupled: false,
+            zero_alloc: None,
             results: Vec::new(),
             body: Body::default(),
         })

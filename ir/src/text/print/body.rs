@@ -4,7 +4,7 @@ use super::Printer;
 use crate::text::words::{PLAIN_CALLS, Word};
 use crate::{
     Binding, Body, Callee, Case, Code, CodeId, Cont, Continuation, Destination, EntitySet, Kind,
-    LocationId, SetId, Simple, Span, Terminator, Trap, Var,
+    LocationId, SetId, Simple, Span, Terminator, Trap, Var, ZeroAlloc,
 };
 
 fn slice<T>(pool: &[T], span: Span<T>) -> &[T] {
@@ -42,6 +42,9 @@ impl Printer<'_> {
         }
         self.put(if code.is_tupled { " tupled" } else { "" });
         self.attribute(entry.role);
+        code.zero_alloc
+            .into_iter()
+            .for_each(|claim| self.zero_alloc(claim));
         match code.results[..] {
             [Kind::Value] => {}
             [kind] => self.show(format_args!(" -> {kind}")),
@@ -62,6 +65,19 @@ impl Printer<'_> {
             self.continuation(cont, &body.conts[cont]);
         }
         self.put("}\n");
+    }
+
+    fn zero_alloc(&mut self, claim: ZeroAlloc) {
+        let (word, strict, never_returns) = match claim {
+            ZeroAlloc::Check { strict } => ("check", strict, false),
+            ZeroAlloc::Assume {
+                strict,
+                never_returns,
+            } => ("assume", strict, never_returns),
+        };
+        self.show(format_args!(" zero_alloc {word}"));
+        self.put(if strict { " strict" } else { "" });
+        self.put(if never_returns { " never_returns" } else { "" });
     }
 
     fn param(&mut self, var: Var) {

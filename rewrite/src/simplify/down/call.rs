@@ -170,6 +170,7 @@ impl Walker<'_> {
     ) -> bool {
         if outline.is_recursive
             || !outline.may_be_copied
+            || self.shared.program.codes[target].zero_alloc.is_some()
             || site.depth >= DEPTH_LIMIT
             || target == self.id
             || outline.shows_in_backtraces && site.onward != Onward::Tail
