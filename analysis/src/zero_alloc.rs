@@ -194,20 +194,18 @@ impl Checker<'_> {
                     other => other,
                 });
             }
-            Callee::C(function) => match self.program.externs[function].convention {
-                Convention::NoAlloc => {
-                    return [Paths::Clean, Paths::None, Paths::None, Paths::Clean];
-                }
-                _ => {
-                    // The runtime's own exceptions have backtraces.
-                    let allocating = step(Action::CallsC(function), Outcome::Anywhere);
-                    return [allocating, Paths::None, allocating, allocating];
-                }
-            },
+            Callee::C(function)
+                if self.program.externs[function].convention == Convention::NoAlloc =>
+            {
+                return [Paths::Clean, Paths::None, Paths::None, Paths::Clean];
+            }
+            Callee::C(function) => Action::CallsC(function),
             Callee::KnownArity | Callee::UnknownArity | Callee::Method(_) => Action::CallsUnknown,
             Callee::Effect(_) => Action::SwitchesStacks,
         };
-        [step(action, Outcome::Anywhere); 4]
+        // What unknown code raises is taken for an error, or no message could be formatted.
+        let allocating = step(action, Outcome::Anywhere);
+        [allocating, Paths::None, allocating, allocating]
     }
 
     fn summarise(&self, id: CodeId) -> Summary {
@@ -232,7 +230,7 @@ impl Checker<'_> {
             } else {
                 Paths::Clean
             };
-            return [returning, Paths::Clean, failing, failing];
+            return [returning, Paths::None, failing, failing];
         }
         let order = code.body.reverse_postorder();
         let handlers = code.body.handlers(&order);

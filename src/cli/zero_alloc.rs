@@ -118,6 +118,7 @@ fn describe(program: &Program, step: &AllocationStep) -> String {
         .map(|it| format!("{}:{}:{}: ", it.file, it.line, it.column));
     let inlined = (step.location.map(at))
         .filter(|it| !it.definition.is_empty() && it.definition != code.name)
+        .filter(|it| !it.definition.as_bytes().ends_with(b"(fun)"))
         .map(|it| format!(", in `{}`", it.definition));
     let [position, inlined] = [position, inlined].map(Option::unwrap_or_default);
     format!(

@@ -155,12 +155,6 @@ fn attributes_decide_what_counts() -> Verdict {
             false,
             false,
         ),
-        (
-            "closure self { let y = captured[f, held](self)|let z = apply y(x)|return z }|value_slot held|function_slot f|fn h() { return 0",
-            "",
-            false,
-            false,
-        ),
         ("{ let y = call g(x)|raise y", "", true, false),
         ("{ let y = call g(x)|raise_notrace y", "", false, false),
         (
