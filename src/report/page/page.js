@@ -1,7 +1,7 @@
 // Names from the program only ever become text nodes and attribute values.
 const $ = id => document.getElementById(id);
 const data = JSON.parse($("data").textContent);
-const number = n => n.toLocaleString("en");
+const number = n => String(n).replace(/\B(?=(\d{3})+$)/g, ",");
 const LISTED = 100;
 
 function element(tag, properties, ...children) {
@@ -50,26 +50,51 @@ const link = item => "#" + encodeURIComponent(item.key ?? "");
 const ancestors = item => item ? [...ancestors(item.parent), item] : [];
 const query = () => $("search").value.trim().toLowerCase();
 
-function drawMap() {
-  const boxes = document.createDocumentFragment(), wanted = query();
-  function draw(item, x, y, width, height) {
+// Ten thousand elements take seconds to lay out, so the map is drawn. Later boxes lie on earlier ones.
+let boxes = [];
+function layOut(group, ...area) {
+  squarify(group.children.filter(item => item.weight > 0), ...area, (item, x, y, width, height) => {
     const [left, top] = [Math.round(x), Math.round(y)];
     const [w, h] = [Math.round(x + width) - left, Math.round(y + height) - top];
     if (w < 1 || h < 1) return;
     const hasLabel = w > 30 && h > (item.children ? 34 : 15);
-    const box = element("div", { item, className: item.children ? item.kind : `leaf ${item.state}` });
-    box.style.cssText = `left:${left}px;top:${top}px;width:${w}px;height:${h}px`;
-    if (hasLabel) box.textContent = item.label ?? item.name;
-    box.classList.toggle("labelled", hasLabel);
-    box.classList.toggle("chosen", item === chosen);
-    box.classList.toggle("faded", !item.children && !item.text.includes(wanted));
-    boxes.append(box);
+    boxes.push({ item, left, top, w, h, hasLabel });
     const heading = hasLabel ? 18 : 0, margin = hasLabel ? 2 : 0;
-    if (item.children) fill(item, left + margin, top + heading, w - 2 * margin, h - heading - margin);
+    if (item.children) layOut(item, left + margin, top + heading, w - 2 * margin, h - heading - margin);
+  });
+}
+
+function fitted(pen, text, width) {
+  const needed = pen.measureText(text).width;
+  return needed <= width ? text : text.slice(0, Math.max(1, Math.floor(text.length * width / needed) - 2)) + "…";
+}
+
+function drawMap() {
+  const map = $("map"), { clientWidth: width, clientHeight: height } = map;
+  Object.assign(map, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+  const pen = map.getContext("2d"), style = getComputedStyle(map), wanted = query();
+  const names = ["library", "unit", "live", "escapes", "dead", "text", "page"];
+  const colours = Object.fromEntries(names.map(name => [name, style.getPropertyValue("--" + name)]));
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  boxes = [];
+  layOut(zoom, 0, 0, width, height);
+  for (const { item, left, top, w, h, hasLabel } of boxes) {
+    pen.globalAlpha = item.children || item.text.includes(wanted) ? 1 : 0.2;
+    pen.fillStyle = colours[item.state ?? item.kind];
+    pen.fillRect(left, top, Math.max(w - 1, 1), Math.max(h - 1, 1));
+    if (!hasLabel) continue;
+    pen.font = `${item.children ? "bold " : ""}11px sans-serif`;
+    pen.fillStyle = item.kind === "library" ? "#fff" : colours.text;
+    pen.fillText(fitted(pen, item.label ?? item.name, w - 7), left + 3, top + 13, w - 6);
   }
-  const fill = (group, ...area) => squarify(group.children.filter(item => item.weight > 0), ...area, draw);
-  fill(zoom, 0, 0, $("map").clientWidth, $("map").clientHeight);
-  $("map").replaceChildren(boxes);
+  const box = boxes.find(box => box.item === chosen);
+  Object.assign(pen, { globalAlpha: 1, strokeStyle: colours.text, lineWidth: 2 });
+  if (box) pen.strokeRect(box.left, box.top, box.w - 1, box.h - 1);
+}
+
+function itemUnder({ clientX, clientY }) {
+  const map = $("map").getBoundingClientRect(), [x, y] = [clientX - map.x, clientY - map.y];
+  return boxes.findLast(({ left, top, w, h }) => x >= left && x < left + w && y >= top && y < top + h)?.item;
 }
 
 function list(entries, measure) {
@@ -147,14 +172,17 @@ function go(hash) {
 }
 
 addEventListener("click", event => {
-  const hash = event.target.item ? link(event.target.item) : event.target.closest("a")?.getAttribute("href");
+  const item = event.target === $("map") && itemUnder(event);
+  const hash = item ? link(item) : event.target.closest("a")?.getAttribute("href");
   if (!hash || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   go(hash);
 });
-$("map").addEventListener("mouseover", ({ target }) => {
-  if (target.item) target.title = `${target.item.name}\n${number(target.item.weight)} operations`;
+$("map").addEventListener("mousemove", event => {
+  const item = itemUnder(event);
+  $("map").title = item ? `${item.name}\n${number(item.weight)} operations` : "";
 });
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawMap);
 addEventListener("keydown", ({ key, target }) => {
   if (key === "Escape" && target !== $("search")) go(link(zoom.parent ?? root));
 });

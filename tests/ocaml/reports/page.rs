@@ -17,10 +17,13 @@ pub(super) fn trials() -> Vec<Trial> {
 /// What a script can do to the page, as a person would.
 const HANDS: &str = r#"
 const texts = selector => [...document.querySelectorAll(selector)].map(found => found.textContent);
-const boxes = () => [...document.querySelectorAll('#map div')];
+const map = document.getElementById('map');
+const drawn = test => boxes.filter(test).map(box => box.item.name).sort();
+const isGrey = ({ left, top, h }) => map.getContext('2d').getImageData(left + 1, top + h - 3, 1, 1).data.join() === '211,211,211,255';
 const press = name => {
-  const { x, y } = boxes().find(box => box.item.name === name).getBoundingClientRect();
-  document.elementFromPoint(x + 1, y + 1).click();
+  const { left, top } = boxes.find(box => box.item.name === name), { x, y } = map.getBoundingClientRect();
+  const point = { clientX: x + left + 2, clientY: y + top + 2, bubbles: true };
+  document.elementFromPoint(point.clientX, point.clientY).dispatchEvent(new MouseEvent('click', point));
 };
 const enter = (id, value, event) => Object.assign(document.getElementById(id), { value }).dispatchEvent(new Event(event));
 "#;
@@ -69,12 +72,11 @@ fn browse(case: &Case, script: &str) -> Verdict<Value> {
 fn zooms_searches_and_explains() -> Verdict {
     let case = Case::new("shop.ml")?;
     let script = "
-        seen.libraries = boxes().filter(box => box.matches('.library')).map(box => box.item.name).sort();
+        seen.libraries = drawn(box => box.item.kind === 'library');
         press('Shop');
         seen.path = texts('#path a');
-        seen.dead = boxes().filter(box => box.matches('.dead')).map(box => box.item.name).sort();
-        const map = document.getElementById('map'), area = box => box.offsetWidth * box.offsetHeight;
-        seen.covered = boxes().reduce((sum, box) => sum + area(box), 0) / area(map);
+        seen.dead = drawn(isGrey);
+        seen.covered = boxes.reduce((sum, box) => sum + box.w * box.h, 0) / (map.clientWidth * map.clientHeight);
         press('Shop.log');
         seen.chain = texts('#details ol li');
         [...document.querySelectorAll('#details a')].find(link => link.textContent === 'Shop.on_signal').click();
@@ -85,7 +87,7 @@ fn zooms_searches_and_explains() -> Verdict {
         seen.reason = texts('#details h2');
         enter('search', '', 'input');
         enter('filter', 'dead', 'change');
-        seen.filtered = boxes().length;
+        seen.filtered = boxes.length;
         document.body.dispatchEvent(new KeyboardEvent('keydown', { key: 'Escape', bubbles: true }));
         seen.out = texts('#path a');";
     let seen = browse(&case, script)?;
@@ -113,7 +115,7 @@ fn zooms_searches_and_explains() -> Verdict {
 
 fn shows_names_as_text() -> Verdict {
     let script = "
-        const names = boxes().filter(box => box.matches('.leaf')).map(box => box.item.name);
+        const names = drawn(box => box.item.kind === 'function');
         seen.headings = names.map(name => (press(name), texts('h1')[0]));
         seen.images = document.images.length;
         seen.title = document.title;";
