@@ -11,7 +11,7 @@ use super::examine::{Filters, examine_all};
 use super::{Failure, Solving, Stages, output};
 use crate::report::Subject;
 use crate::report::accepted::{self, Accepted};
-use crate::report::decisions::{self, Decision, DecisionCounts};
+use crate::report::decisions::{Decision, DecisionCounts};
 use crate::report::findings::{self, Finding};
 use crate::report::summary::Summary;
 use crate::report::text::count;
@@ -162,7 +162,7 @@ impl Analyze {
     fn text(&self, report: &Report) -> String {
         let mut parts = Vec::new();
         parts.extend(report.findings.as_deref().map(findings::list));
-        parts.extend(report.decisions.as_deref().map(decisions::list));
+        parts.extend(report.decisions.as_deref().map(findings::list));
         if !self.is_check() {
             let summary = report
                 .summary

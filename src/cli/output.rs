@@ -55,7 +55,11 @@ pub(super) fn replace(
     let mut file = tempfile::Builder::new()
         .permissions(Permissions::from_mode(mode))
         .tempfile_in(path.parent().unwrap_or(path))
-        .map_err(|cause| failure(cause.kind().into()))?;
+        .map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => failure(io::Error::other("its folder does not exist")),
+            // The message would name the temporary file.
+            kind => failure(kind.into()),
+        })?;
     fill(&mut file)?;
     file.persist(path)
         .map(drop)

@@ -17,7 +17,11 @@ pub(crate) struct Accepted<'a>(Vec<(Kind, &'a str)>);
 
 impl<'a> Accepted<'a> {
     pub(crate) fn parse(text: &'a str) -> Result<Self, BadLine> {
-        let lines = (1..).zip(text.trim_start_matches('\u{feff}').lines().map(str::trim));
+        let lines = text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .flat_map(|line| line.split('\r'));
+        let lines = (1..).zip(lines.map(str::trim));
         let entries = lines
             .filter(|(_, text)| !text.is_empty() && !text.starts_with('#'))
             .map(|(line, text)| {

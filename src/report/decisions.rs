@@ -5,14 +5,14 @@ use windrow::analysis::Representation;
 use windrow::ir::{Binding, CodeId, Prim};
 use windrow::rules::{Node, Refusal};
 
+use super::Subject;
+use super::findings::Remark;
 use super::lookup::Selection;
-use super::names::Position;
 use super::text::{count, number};
-use super::{Subject, findings};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(into = "&str")]
-pub(super) enum Kind {
+pub(crate) enum Kind {
     Unboxed,
     Shrunk,
     Boxed,
@@ -25,16 +25,7 @@ impl From<Kind> for &str {
     }
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(crate) struct Decision {
-    pub(super) unit: String,
-    #[serde(flatten)]
-    pub(super) position: Option<Position>,
-    pub(super) kind: Kind,
-    pub(super) name: String,
-    pub(super) function: String,
-    pub(super) detail: String,
-}
+pub(crate) type Decision = Remark<Kind>;
 
 #[derive(Default, Serialize)]
 pub(crate) struct DecisionCounts {
@@ -180,29 +171,9 @@ impl Subject<'_> {
     }
 
     pub(crate) fn decision_list(&self, selection: &Selection) -> Vec<Decision> {
-        let decision = |(code, node, (kind, detail))| Decision {
-            unit: self.unit_of(code).name.clone(),
-            position: self.node_position(node),
-            kind,
-            name: self.node_name(node),
-            function: self.functions[code].name.clone(),
-            detail,
-        };
+        let decision = |(code, node, (kind, detail))| self.remark(kind, code, node, detail);
         let mut decisions: Vec<_> = self.fates(selection).map(decision).collect();
         decisions.sort_unstable();
         decisions
     }
-}
-
-pub(crate) fn list(decisions: &[Decision]) -> String {
-    let mut text = String::new();
-    for decision in decisions {
-        findings::line(
-            &mut text,
-            decision.position.as_ref(),
-            &decision.unit,
-            [decision.kind.into(), &decision.name, &decision.detail],
-        );
-    }
-    text
 }

@@ -51,16 +51,19 @@ pub(super) struct Item {
     pub(super) is_live: bool,
 }
 
+pub(crate) type Finding = Remark<Kind>;
+
+/// A line of a list, about one node.
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub(crate) struct Finding {
+pub(crate) struct Remark<K> {
     // The order of these fields is the order of a list.
     pub(super) unit: String,
     #[serde(flatten)]
     pub(super) position: Option<Position>,
-    pub(super) kind: Kind,
+    pub(super) kind: K,
     pub(super) name: String,
     pub(super) function: String,
-    detail: String,
+    pub(super) detail: String,
 }
 
 impl Subject<'_> {
@@ -211,7 +214,7 @@ impl Subject<'_> {
         };
         let code = &self.program.codes[code];
         match code.body.var_name(var).map(|name| name.as_bytes()) {
-            Some(name) => name == b"param" || name.starts_with(b"_"),
+            Some(name) => name == b"param" || name.starts_with(b"_") || name.starts_with(b"self-"),
             None => !code.name.is_empty(),
         }
     }
@@ -247,47 +250,49 @@ impl Subject<'_> {
             ),
             None => count(function.size, "operation"),
         };
-        Finding {
+        self.remark(kind, code, node, detail)
+    }
+
+    pub(super) fn remark<K>(&self, kind: K, code: CodeId, node: Node, detail: String) -> Remark<K> {
+        Remark {
             unit: self.unit_of(code).name.clone(),
             position: self.node_position(node),
             kind,
             name: self.node_name(node),
-            function: function.name.clone(),
+            function: self.functions[code].name.clone(),
             detail,
         }
     }
 }
 
-/// One line, in the form that editors can jump from.
-pub(super) fn line(
-    text: &mut String,
-    position: Option<&Position>,
-    unit: &str,
-    [kind, name, detail]: [&str; 3],
-) {
-    let place = position.map_or_else(|| unit.to_owned(), Position::to_string);
-    let detail = if detail.is_empty() {
-        String::new()
-    } else {
-        styled(DIM, format_args!(" ({detail})"))
-    };
-    let _ = writeln!(
-        text,
-        "{place}: {} {}{detail}",
-        styled(YELLOW, kind),
-        styled(BOLD, name)
-    );
-}
-
-pub(crate) fn list(findings: &[Finding]) -> String {
+/// One line each, in the form that editors can jump from.
+pub(crate) fn list<K: Copy + Into<&'static str>>(remarks: &[Remark<K>]) -> String {
     let mut text = String::new();
-    for finding in findings {
-        line(
-            &mut text,
-            finding.position.as_ref(),
-            &finding.unit,
-            [finding.kind.word(), &finding.name, &finding.detail],
+    for Remark {
+        unit,
+        position,
+        kind,
+        name,
+        detail,
+        ..
+    } in remarks
+    {
+        let kind: &str = (*kind).into();
+        let place = position
+            .as_ref()
+            .map_or_else(|| unit.clone(), Position::to_string);
+        let detail = if detail.is_empty() {
+            String::new()
+        } else {
+            styled(DIM, format_args!(" ({detail})"))
+        };
+        let _ = writeln!(
+            text,
+            "{place}: {} {}{detail}",
+            styled(YELLOW, kind),
+            styled(BOLD, name)
         );
     }
+
     text
 }

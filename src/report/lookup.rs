@@ -152,7 +152,9 @@ impl Subject<'_> {
     fn function_named(&self, name: &str) -> Result<Option<CodeId>, LookupError> {
         let is_exact = |&code: &CodeId| self.functions[code].name == name;
         let is_compiled = |&code: &CodeId| {
-            !self.is_init(code) && self.program.codes[code].name.as_bytes() == name.as_bytes()
+            !name.is_empty()
+                && !self.is_init(code)
+                && self.program.codes[code].name.as_bytes() == name.as_bytes()
         };
         let codes = || self.functions.keys();
         if let Some(code) = codes().find(is_exact).or_else(|| codes().find(is_compiled)) {

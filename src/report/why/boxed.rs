@@ -74,7 +74,7 @@ impl Subject<'_> {
         let mut lines = abridged(lines.collect());
         if lines.is_empty() {
             lines.push(Line::new(
-                "it takes a tuple, or is applied to too few arguments".into(),
+                "it takes a tuple, or is part of a call with too few or too many arguments".into(),
                 None,
             ));
         }

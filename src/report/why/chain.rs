@@ -290,6 +290,12 @@ impl Subject<'_> {
             _ if let Some(position) = access.position() => format!("reads field {position} of"),
             (Access::Element, _) => "reads an element of".into(),
             (Access::Tag, _) => "tests".into(),
+            (Access::Exception | Access::Result(_), _) => {
+                return Some(self.line(
+                    format!("that can come out of a call of {}", self.called_words(base)),
+                    base,
+                ));
+            }
             (Access::Whole | Access::Identity, _) => "inspects".into(),
             (Access::Value(_), _) => "reads a captured value of".into(),
             _ => return None,

@@ -350,6 +350,7 @@ fn names_are_found_or_suggested() -> Verdict {
         ("dicsount", "did you mean one of these?\n  Shop.discount"),
         ("Store.discount", "\n  Shop.discount"),
         ("total:verbsoe", "\n  Shop.total:verbose"),
+        ("", "is named ``"),
         (
             "shop.ml:999",
             "no function or allocation starts at shop.ml:999",

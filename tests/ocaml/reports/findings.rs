@@ -152,7 +152,7 @@ fn accepted_ones_pass() -> Verdict {
     );
     assert_has(&case.failure(&check)?.stderr, "cannot read known.txt");
 
-    let edited = "\u{feff}# Kept for later.\r\n\r\n  dead-function\tShop.double \r\nunread-field Shop.make:...";
+    let edited = "\u{feff}# Kept for later.\r\n\r\n  dead-function\tShop.double \runread-field Shop.make:...";
     case.write("known.txt", edited)?;
     let outcome = case.failure(&check)?;
     assert_has(&outcome.stderr, "4 new findings");
