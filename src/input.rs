@@ -1,5 +1,6 @@
 //! From files to programs.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -132,6 +133,8 @@ pub struct Batch {
     pub files: usize,
     /// What is wrong with each other file.
     pub errors: Vec<Error>,
+    /// The versions of OCaml that compiled them.
+    pub versions: BTreeSet<Version>,
 }
 
 /// Reads files in parallel. A folder stands for the `.cmo`, `.cma` and `.wir` files below it.
@@ -148,6 +151,11 @@ pub fn load_batch(paths: &[PathBuf], detail: Detail) -> Batch {
         }
     }
     Batch {
+        versions: members
+            .iter()
+            .flatten()
+            .filter_map(|member| member.input.version())
+            .collect(),
         program: concatenate(
             members
                 .iter_mut()

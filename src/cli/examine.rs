@@ -40,6 +40,10 @@ pub(super) fn examine_all<T>(
     if batch.files == 0 {
         return Err(failure);
     }
+    for version in batch.versions.iter().filter(|version| !version.is_tested()) {
+        super::stages::clear_progress();
+        eprintln!("note: reading the bytecode of OCaml {version} is untested");
+    }
     solving.assuming.apply(&mut batch.program)?;
     let analysis = windrow::analyze(&batch.program, solving.options(), stages);
     stages.stage(Stage::Report);

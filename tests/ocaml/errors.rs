@@ -116,6 +116,8 @@ fn missing_toolchain() -> Verdict {
 
 fn other_versions() -> Verdict {
     let workspace = Workspace::with_program(HELLO)?;
+    // Without -g, since its format depends on the version.
+    succeed(workspace.command("ocamlc").args(["app.ml", "-o", "app.bc"]))?;
     let other = workspace.path("ocamlopt");
     fs::write(&other, "#!/bin/sh\necho 'version: 5.1.1'\n")?;
     fs::set_permissions(&other, fs::Permissions::from_mode(0o755))?;
@@ -137,6 +139,10 @@ fn other_versions() -> Verdict {
         fs::write(workspace.path("other.bc"), &bytes)?;
         refuses(build(&workspace, "other.bc").arg("--strip"), &[phrase])?;
     }
+    bytes.splice(bytes.len() - 3.., *b"036");
+    fs::write(workspace.path("other.bc"), &bytes)?;
+    let notes = succeed(workspace.windrow().args(["analyze", "other.bc"]))?.stderr;
+    assert!(notes.contains("OCaml 5.4 is untested"), "{notes}");
     Ok(())
 }
 
