@@ -1,5 +1,7 @@
 //! The one table from instructions to machine code.
 
+use smallvec::SmallVec;
+
 use super::{Emitter, address, mark, register};
 use crate::cfg::{Chunk, Instruction, Op, Operand, Single};
 use crate::x86::{Alu, DOMAIN, RSP, Reg, Rm, SCRATCH, Size, opcode};
@@ -136,17 +138,26 @@ impl<'a> Emitter<'a> {
         self.asm.set_depth(depth);
     }
 
-    /// Makes the frame, by pushing if it is about to be filled in order. Gives what is left to do.
-    pub(super) fn prologue(&mut self, mut rest: &'a [Instruction]) -> &'a [Instruction] {
-        while let [first, others @ ..] = rest
-            && first.result == Operand::Slot(self.asm.depth() as u32 / 8)
-            && let &[Operand::Reg(reg)] = self.cfg.args(first.args)
-            && !reg.is_float()
-        {
-            self.asm.push(reg);
-            rest = others;
+    /// Makes the frame, by pushing what is about to be saved at its top. Gives what is left to do.
+    pub(super) fn prologue(&mut self, rest: &'a [Instruction]) -> &'a [Instruction] {
+        let as_save = |it: &Instruction| match (it.result, self.cfg.args(it.args)) {
+            (Operand::Slot(slot), &[Operand::Reg(reg)]) => Some((slot, reg)),
+            _ => None,
+        };
+        let mut saves: SmallVec<[(u32, Reg); 12]> = rest.iter().map_while(as_save).collect();
+        // A local may be assigned twice, and the sort keeps the last assignment last.
+        saves.sort_by_key(|save| save.0);
+        for &(slot, reg) in &saves {
+            let above = 8 * slot as i32;
+            if !reg.is_float() && (0..=8).contains(&(above - self.asm.depth())) {
+                self.set_depth(above);
+                self.asm.push(reg);
+            } else {
+                self.set_depth(self.frame_bytes());
+                self.asm.store(Rm::At(RSP, self.slot_offset(slot)), reg);
+            }
         }
         self.set_depth(self.frame_bytes());
-        rest
+        &rest[saves.len()..]
     }
 }

@@ -15,7 +15,7 @@ use windrow_ir::Program;
 use crate::Runtime;
 use crate::cfg::{Cfg, Label, Mode, Op, Operand};
 use crate::x86::{
-    Assembler, FLOAT_SCRATCH, MachineCode, Mark, RSP, Reg, Rm, SCRATCH, Size, opcode,
+    Assembler, FLOAT_SCRATCH, MachineCode, Mark, RBP, RSP, Reg, Rm, SCRATCH, Size, opcode,
 };
 use runtime::Detour;
 pub(crate) use runtime::{compare_stack, unwind_to_handler};
@@ -31,6 +31,8 @@ struct Emitter<'a> {
     next: Option<Label>,
     /// Whether control can run off the end of the code so far.
     falls_through: bool,
+    /// Whether the function ever keeps anything in `rbp`.
+    uses_rbp: bool,
     /// The reserved bytes of the minor heap that are still to be filled.
     unfilled: i32,
     detours: Vec<Detour<'a>>,
@@ -55,6 +57,7 @@ pub(crate) fn emit<'a>(
         block: Cfg::ENTRY,
         next: None,
         falls_through: true,
+        uses_rbp: cfg.operands.contains(&Operand::Reg(RBP)),
         unfilled: 0,
         detours: Vec::new(),
         tables: Vec::new(),

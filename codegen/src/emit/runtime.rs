@@ -97,7 +97,7 @@ impl<'a> Emitter<'a> {
     fn collect(&mut self, entry: Target, roots: &[Operand], sizes: &[u8]) {
         let depth = self.align_stack();
         // The entry has moved `rbp` to the scratch register, where the collector can update it.
-        let moves_rbp = self.runtime.follows_frame_chain();
+        let moves_rbp = self.uses_rbp && self.runtime.follows_frame_chain();
         let mut roots = SmallVec::<[Operand; 16]>::from_slice(roots);
         if moves_rbp && roots.contains(&Operand::Reg(RBP)) {
             roots.retain(|root| *root != Operand::Reg(RBP));

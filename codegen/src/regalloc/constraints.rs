@@ -20,7 +20,7 @@ pub(super) const PRESERVED_BY_C: u32 = RBP.bit() | R12.bit() | R13.bit();
 
 /// For variables that no register suits better: those that are seldom arguments come first.
 pub(super) const SPARE_ORDER: [Reg; 12] =
-    [R10, R9, R8, RCX, RDX, RSI, R13, RBP, RDI, RBX, RAX, R12];
+    [R10, R9, R8, RCX, RDX, RSI, R13, RDI, RBX, RAX, R12, RBP];
 
 pub(super) fn allocatable(runtime: &Runtime) -> u32 {
     // There, the collector can update a root neither in `rbp` nor in the scratch register.
