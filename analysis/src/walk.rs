@@ -7,9 +7,9 @@ mod extended;
 
 use hashbrown::HashSet;
 use windrow_ir::{
-    ArgumentUse, BigarrayOp, Binding, Body, Callee, CodeId, Comparison, Cont, Destination,
-    EntitySet, Extern, FunctionSlot, IntKind, Kind, Mutability, Outcome, Prim, Program, Role,
-    SetId, Simple, StaticData, Symbol, Terminator, Var, tag,
+    ArgumentUse, Binding, Body, Callee, CodeId, Comparison, Cont, Destination, EntitySet, Extern,
+    FunctionSlot, IntKind, Kind, Mutability, Outcome, Prim, Program, Role, SetId, Simple,
+    StaticData, Symbol, Terminator, Var, tag,
 };
 use windrow_rules::{Field, Node};
 
@@ -306,14 +306,15 @@ impl<'a> Walk<'a> {
             Prim::LocalLoad(local) => {
                 return self.out.graph.alias(result, nodes.local(self.id, local));
             }
-            Prim::Flat(_) | Prim::Raw(_) | Prim::Atomic(_) | Prim::Runtime(_) | Prim::Marker(_) => {
+            Prim::Bigarray(_)
+            | Prim::Flat(_)
+            | Prim::Raw(_)
+            | Prim::Atomic(_)
+            | Prim::Runtime(_)
+            | Prim::Marker(_) => {
                 return self.extended(binding, args);
             }
             Prim::DlsGet => return self.out.graph.any_source(result),
-            Prim::Bigarray(BigarrayOp::Load(element)) if element.is_complex() => {
-                args.iter().for_each(|&arg| self.needs(result, arg));
-                return self.out.graph.any_source(result);
-            }
             Prim::Box(number) => {
                 self.needs(result, args[0]);
                 return self.out.graph.alias(result, Builtin::number(number).node());
@@ -335,12 +336,7 @@ impl<'a> Walk<'a> {
                 let value = self.node(args[0]);
                 self.out.graph.alias(nodes.local(self.id, local), value);
             }
-            Prim::Bigarray(BigarrayOp::Set(element)) if element.is_complex() => {
-                args.iter().for_each(|&arg| self.needs(self.guard, arg));
-                let number = self.node(args[2]);
-                (self.out.graph).propagate(self.guard, Builtin::Inspected.node(), number);
-            }
-            Prim::BufferSet(..) | Prim::Bigarray(BigarrayOp::Set(_)) | Prim::Poll => {
+            Prim::BufferSet(..) | Prim::Poll => {
                 args.iter().for_each(|&arg| self.needs(self.guard, arg))
             }
 
@@ -359,7 +355,6 @@ impl<'a> Walk<'a> {
                 .iter()
                 .for_each(|&arg| self.inspect(result, Access::Identity, arg)),
             Prim::BufferLength(_)
-            | Prim::Bigarray(_)
             | Prim::BufferLoad(..)
             | Prim::IntArith(..)
             | Prim::IntShift(..)

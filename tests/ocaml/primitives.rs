@@ -26,6 +26,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         a_probe_follows_its_semaphore,
         a_region_takes_its_allocations_with_it,
         operands_that_do_not_fit_are_refused,
+        domains_share_atomics_but_not_thread_state,
     ]
 }
 
@@ -350,4 +351,23 @@ fn operands_that_do_not_fit_are_refused() -> Verdict {
         &exiting("extern f(vec256)", "let code = add(0, 0)")?,
         "only in boxes",
     )
+}
+
+/// OCaml 4 has no domains, so there the two workers take turns.
+fn domains_share_atomics_but_not_thread_state() -> Verdict {
+    let is_parallel = crate::support::ocaml().is_some_and(|it| it.major >= 5);
+    let start = match is_parallel {
+        true => {
+            "let mutex = ccall caml_ml_mutex_new(0)|let condition = ccall caml_ml_condition_new(0)\
+                 |let ending = block[0](0, mutex, condition)|ccall caml_domain_spawn(@other, ending)"
+        }
+        false => "call other(0)|tls_set(0)",
+    };
+    let declarations = include_str!("primitives/workers.wir");
+    let statements = format!("{start}|let code = call finish()");
+    let workspace = exiting(declarations, &statements)?;
+    for flags in [&UNOPTIMISED[..], &[]] {
+        assert_eq!(native(&workspace, flags)?.status, 42);
+    }
+    Ok(())
 }

@@ -1,6 +1,8 @@
-//! The primitives that other front ends use, and that OCaml's bytecode has no way to ask for.
+//! The primitives that reading bytecode never gives: `fast-paths` and other front ends make them.
 
-use windrow_ir::{Binding, Effects, FlatOp, Kind, Marker, Prim, RawOp, RuntimeOp, Simple};
+use windrow_ir::{
+    BigarrayOp, Binding, Effects, FlatOp, Kind, Marker, Prim, RawOp, RuntimeOp, Simple,
+};
 use windrow_rules::Node;
 
 use super::Walk;
@@ -33,11 +35,24 @@ impl<'a> Walk<'a> {
                 self.needs(guard, args[1]);
                 scalar
             }
+            Prim::Bigarray(BigarrayOp::Load(element)) if element.is_complex() => {
+                self.need_all(result, args);
+                return self.out.graph.any_source(result);
+            }
+            Prim::Bigarray(BigarrayOp::Set(element)) => {
+                self.need_all(guard, args);
+                if element.is_complex() {
+                    let number = self.node(args[2]);
+                    (self.out.graph).propagate(guard, Builtin::Inspected.node(), number);
+                }
+                scalar
+            }
             Prim::Flat(FlatOp::MakePacked(_)) => {
                 self.need_all(result, args);
                 Builtin::String
             }
-            Prim::Flat(FlatOp::PackedLength(_) | FlatOp::PackedLoad(..))
+            Prim::Bigarray(_)
+            | Prim::Flat(FlatOp::PackedLength(_) | FlatOp::PackedLoad(..))
             | Prim::Runtime(RuntimeOp::ProbeIsEnabled) => {
                 self.need_all(result, args);
                 scalar

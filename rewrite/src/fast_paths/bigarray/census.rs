@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use hashbrown::{HashMap, HashSet};
 use windrow_ir::{
-    Callee, CodeId, Convention, Element, Extern, Outcome, Program, Simple, StaticData, Terminator,
-    Var,
+    Callee, CodeId, Convention, Element, EntityRef, Extern, Outcome, Program, Simple, StaticData,
+    Terminator, Var,
 };
 
 use crate::intrinsic::{Intrinsic, Intrinsics};
@@ -24,39 +24,26 @@ pub(crate) struct Census {
     pub(super) layouts: Values,
 }
 
-/// Runtime functions that are declared with no promises, and yet make no Bigarray.
-const HARMLESS: [&str; 18] = [
-    "alloc_stack",
-    "array_concat",
-    "convert_raw_backtrace",
-    "domain_dls_compare_and_set",
-    "domain_dls_set",
-    "domain_spawn",
-    "final_register",
-    "floatarray_concat",
-    "get_exception_backtrace",
-    "install_signal_handler",
-    "lazy_make_forward",
-    "lazy_read_result",
-    "obj_make_forward",
-    "obj_with_tag",
-    "restore_raw_backtrace",
-    "uniform_array_concat",
-    "unix_gettimeofday",
-    "update_dummy",
-];
+/// Runtime functions whose result is not described, and which yet make no new kind of Bigarray.
+const HARMLESS: &str = "alloc_dummy alloc_dummy_float alloc_stack array_concat atomic_exchange \
+    ba_create ba_get_1 ba_get_2 ba_get_3 ba_get_generic ba_reshape ba_slice ba_sub \
+    continuation_use_and_update_handler_noexc continuation_use_noexc convert_raw_backtrace \
+    domain_dls_compare_and_set domain_dls_set domain_spawn final_register floatarray_concat \
+    frexp_float gc_counters gc_get gc_quick_stat gc_stat get_current_callstack \
+    get_exception_backtrace get_exception_raw_backtrace get_public_method install_signal_handler \
+    lazy_make_forward lazy_read_result ml_condition_new ml_mutex_new ml_open_descriptor_in \
+    ml_open_descriptor_out ml_out_channels_list modf_float obj_block obj_make_forward obj_with_tag \
+    restore_raw_backtrace set_oo_id sys_argv sys_get_argv sys_get_config sys_random_seed \
+    sys_read_directory uniform_array_concat unix_gettimeofday update_dummy";
 
 /// Whether a C function may give the program a Bigarray unlike any that `caml_ba_create` made.
 fn may_make_others(function: &Extern) -> bool {
-    let name = str::from_utf8(function.name.as_bytes()).unwrap_or_default();
-    let Some(name) = name.strip_prefix("caml_") else {
-        return function.convention != Convention::NoAlloc || function.outcome == Outcome::Unknown;
-    };
-    let is_undeclared = *function == Extern::unknown(function.name.clone(), function.params.len());
-    name.starts_with("input_value")
-        || name == "ba_change_layout"
-        || function.convention == Convention::ArgumentArray
-        || is_undeclared && !HARMLESS.contains(&name)
+    let name = function.name.as_bytes().strip_prefix(b"caml_");
+    match function.outcome {
+        Outcome::Unknown => !HARMLESS.split(' ').any(|it| name == Some(it.as_bytes())),
+        // A stub may hand one to a callback.
+        _ => name.is_none() && function.convention != Convention::NoAlloc,
+    }
 }
 
 type Place = (CodeId, Simple);
@@ -82,6 +69,7 @@ impl Census {
             in_closures: HashSet::new(),
         };
         let (mut kinds, mut layouts, mut is_closed) = (Vec::new(), Vec::new(), true);
+        let is_suspect: Vec<_> = program.externs.values().map(may_make_others).collect();
         for symbol in program.symbols.values() {
             is_closed &= !symbol.exported && symbol.data != StaticData::ImportedGlobal;
             if let StaticData::Closure(code) = symbol.data {
@@ -104,7 +92,7 @@ impl Census {
                             .push((id, operands));
                     }
                     Terminator::Call(Callee::C(function), _) => {
-                        is_closed &= !may_make_others(&program.externs[function]);
+                        is_closed &= !is_suspect[function.index()];
                         if let (Some(Intrinsic::BigarrayCreate), &[kind, layout, _]) =
                             (intrinsics[function], operands)
                         {
