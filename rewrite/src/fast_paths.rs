@@ -5,8 +5,8 @@ mod strings;
 
 use rayon::prelude::*;
 use windrow_ir::{
-    Body, BodyBuilder, Callee, Destination, Kind, Prim, PrimaryMap, Program, Role, Simple, Static,
-    Symbol, Terminator,
+    Body, BodyBuilder, Callee, CodeId, Destination, EntityRef, Kind, Prim, PrimaryMap, Program,
+    Role, Simple, Static, Symbol, Terminator,
 };
 
 use self::bigarray::{Bigarrays, Census};
@@ -22,7 +22,16 @@ pub fn add_fast_paths(program: &mut Program) -> Counts {
     let codes = program.codes.values_mut().into_slice().par_iter_mut();
     let mut counts = Counts::default();
     let added = codes
-        .map(|code| expand(&intrinsics, &census, symbols, &mut code.body))
+        .enumerate()
+        .map(|(id, code)| {
+            expand(
+                &intrinsics,
+                &census,
+                symbols,
+                CodeId::new(id),
+                &mut code.body,
+            )
+        })
         .sum();
     counts.add(Transformation::FastPath, added);
     counts
@@ -32,6 +41,7 @@ fn expand(
     intrinsics: &Intrinsics,
     census: &Census,
     symbols: &PrimaryMap<Symbol, Static>,
+    id: CodeId,
     body: &mut Body,
 ) -> usize {
     let intrinsic = |terminator| match terminator {
@@ -48,7 +58,7 @@ fn expand(
         return 0;
     }
     let (mut copier, mut out) = Copier::whole(body);
-    let mut bigarrays = Bigarrays::new(census, intrinsics, symbols, body);
+    let mut bigarrays = Bigarrays::new(census, intrinsics, symbols, id, body);
     let mut added = 0;
     for cont in body.reverse_postorder() {
         let continuation = &body.conts[cont];

@@ -21,6 +21,8 @@ pub(crate) enum Intrinsic {
     MarshalClosures,
     /// `caml_ba_create`.
     BigarrayCreate,
+    /// It gives a Bigarray of its first argument's kind and layout.
+    BigarrayView,
     /// It reads a Bigarray's description.
     BigarrayProperty(BigarrayOp),
     /// It checks the indices that follow a Bigarray, and reads or writes an element.
@@ -49,6 +51,7 @@ fn recognise(function: &Extern) -> Option<Intrinsic> {
         (b"caml_string_equal", 2) => Intrinsic::StringEqual(true),
         (b"caml_string_notequal", 2) => Intrinsic::StringEqual(false),
         (b"caml_ba_create", 3) => Intrinsic::BigarrayCreate,
+        (b"caml_ba_sub", 3) | (b"caml_ba_slice" | b"caml_ba_reshape", 2) => Intrinsic::BigarrayView,
         (b"caml_ba_dim_1", 1) => Intrinsic::BigarrayProperty(BigarrayOp::Dimension(0)),
         (b"caml_ba_dim_2", 1) => Intrinsic::BigarrayProperty(BigarrayOp::Dimension(1)),
         (b"caml_ba_dim_3", 1) => Intrinsic::BigarrayProperty(BigarrayOp::Dimension(2)),

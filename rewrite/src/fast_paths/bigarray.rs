@@ -1,19 +1,23 @@
 //! Bigarray access, for which bytecode keeps neither the kind of the elements nor the layout.
 //!
-//! The candidates are those that the program makes, narrowed by what is done with the element.
+//! The candidates are those that the array is traced to, or else all that the program makes,
+//! narrowed by what is done with the element.
 //! Each is tested in turn. C takes the rest, unless there can be none.
 
 mod census;
 mod clues;
+mod trace;
 
 use smallvec::SmallVec;
 use windrow_ir::{
-    BigarrayOp, Body, BodyBuilder, Callee, Comparison, Cont, Destination, Element, IntKind, IntOp,
-    Kind, Number, Prim, PrimaryMap, Role, Sign, Simple, Static, Symbol, Terminator, tag,
+    BigarrayOp, Body, BodyBuilder, Callee, Case, CodeId, Comparison, Cont, Destination, Element,
+    IntKind, IntOp, Kind, Number, Prim, PrimaryMap, Role, Sign, Simple, Static, Symbol, Terminator,
+    tag,
 };
 
 pub(super) use self::census::Census;
 use self::clues::{Clue, Clues, Sort};
+use self::trace::Shapes;
 use crate::copy::{Operands, deliver};
 use crate::intrinsic::{Intrinsic, Intrinsics};
 
@@ -42,7 +46,7 @@ fn element(kind: i64) -> Element {
     Element::OF_KIND[kind as usize]
 }
 
-impl Census {
+impl Shapes {
     fn layouts(&self) -> Candidates {
         let mut values: SmallVec<_> = self.layouts.found.iter().copied().collect();
         if values.is_empty() {
@@ -81,6 +85,7 @@ pub(super) struct Bigarrays<'a> {
     census: &'a Census,
     intrinsics: &'a Intrinsics,
     symbols: &'a Symbols,
+    code: CodeId,
     body: &'a Body,
     clues: Option<Clues>,
 }
@@ -90,12 +95,14 @@ impl<'a> Bigarrays<'a> {
         census: &'a Census,
         intrinsics: &'a Intrinsics,
         symbols: &'a Symbols,
+        code: CodeId,
         body: &'a Body,
     ) -> Self {
         Self {
             census,
             intrinsics,
             symbols,
+            code,
             body,
             clues: None,
         }
@@ -136,7 +143,7 @@ impl<'a> Bigarrays<'a> {
             destination,
             clue,
         }
-        .expand(self.census, out)
+        .expand(self.census.shapes(self.code, body[old.operands][0]), out)
     }
 }
 
@@ -164,8 +171,8 @@ fn check(out: &mut BodyBuilder, test: Prim, args: &[Simple], otherwise: Cont) {
 
 impl Access<'_> {
     /// Ends the current continuation in place of the call, unless there is no candidate.
-    fn expand(&self, census: &Census, out: &mut BodyBuilder) -> bool {
-        let (layouts, kinds) = (census.layouts(), census.kinds(self.clue));
+    fn expand(&self, shapes: &Shapes, out: &mut BodyBuilder) -> bool {
+        let (layouts, kinds) = (shapes.layouts(), shapes.kinds(self.clue));
         if kinds.values.is_empty() {
             return false;
         }
@@ -227,14 +234,29 @@ impl Access<'_> {
         let Some((&last, rest)) = candidates.values.split_last() else {
             return out.jump(other, &[], None);
         };
+        let expect = |out: &mut BodyBuilder, value, otherwise| {
+            let next = out.declare(Role::Normal, []);
+            match (property, value) {
+                (BigarrayOp::Layout, 1) => out.branch(found, next, otherwise),
+                _ => out.switch(
+                    found,
+                    [Case {
+                        value,
+                        target: next,
+                    }],
+                    Some(otherwise),
+                ),
+            }
+            out.start(next);
+        };
         for &value in rest {
             let next = out.declare(Role::Normal, []);
-            check(out, EQUAL, &[found, Simple::Int(value)], next);
+            expect(out, value, next);
             arm(out, value);
             out.start(next);
         }
         if candidates.rest != Rest::Nothing {
-            check(out, EQUAL, &[found, Simple::Int(last)], other);
+            expect(out, last, other);
         }
         arm(out, last);
     }

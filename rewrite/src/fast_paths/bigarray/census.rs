@@ -1,28 +1,15 @@
-//! Which kinds and layouts of Bigarray a program makes.
+//! Which kinds and layouts of Bigarray a program makes, and which each access can meet.
 
-use std::collections::BTreeSet;
-
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashMap;
 use windrow_ir::{
-    Callee, CodeId, Convention, Element, EntityRef, Extern, Outcome, Program, Simple, StaticData,
-    Terminator, Var,
+    Callee, CodeId, Convention, EntityRef, Extern, Outcome, Program, Simple, StaticData, Terminator,
 };
 
+use super::trace::{Item, Role, Shapes, Tracer};
 use crate::intrinsic::{Intrinsic, Intrinsics};
 
-/// The values that one operand of `caml_ba_create` takes.
-#[derive(Default)]
-pub(super) struct Values {
-    pub(super) found: BTreeSet<i64>,
-    /// Whether no Bigarray of the program can have another.
-    pub(super) is_complete: bool,
-}
-
-#[derive(Default)]
-pub(crate) struct Census {
-    pub(super) kinds: Values,
-    pub(super) layouts: Values,
-}
+/// The most variables that are visited in tracing one array.
+const TRACE_LIMIT: usize = 256;
 
 /// Runtime functions whose result is not described, and which yet make no new kind of Bigarray.
 const HARMLESS: &str = "alloc_dummy alloc_dummy_float alloc_stack array_concat atomic_exchange \
@@ -46,14 +33,11 @@ fn may_make_others(function: &Extern) -> bool {
     }
 }
 
-type Place = (CodeId, Simple);
-
-/// Traces operands back through parameters.
-struct Tracer<'a> {
-    program: &'a Program,
-    /// The operands of each function's direct calls.
-    callers: HashMap<CodeId, Vec<(CodeId, &'a [Simple])>>,
-    in_closures: HashSet<CodeId>,
+#[derive(Default)]
+pub(crate) struct Census {
+    all: Shapes,
+    /// The accessed arrays that were traced to where they are made.
+    traced: HashMap<(CodeId, Simple), Option<Shapes>>,
 }
 
 impl Census {
@@ -63,95 +47,44 @@ impl Census {
         if !intrinsics.values().any(is_access) {
             return Self::default();
         }
-        let mut tracer = Tracer {
-            program,
-            callers: HashMap::new(),
-            in_closures: HashSet::new(),
-        };
-        let (mut kinds, mut layouts, mut is_closed) = (Vec::new(), Vec::new(), true);
+        let mut tracer = Tracer::new(program, intrinsics);
+        let (mut created, mut traced) = (Vec::new(), HashMap::new());
         let is_suspect: Vec<_> = program.externs.values().map(may_make_others).collect();
-        for symbol in program.symbols.values() {
-            is_closed &= !symbol.exported && symbol.data != StaticData::ImportedGlobal;
-            if let StaticData::Closure(code) = symbol.data {
-                tracer.in_closures.extend(code);
-            }
-        }
+        let mut is_closed = (program.symbols.values())
+            .all(|it| !it.exported && it.data != StaticData::ImportedGlobal);
         for (id, code) in &program.codes {
-            let functions = code.body.sets.values().flat_map(|set| &set.functions);
-            tracer
-                .in_closures
-                .extend(functions.filter_map(|it| it.code));
             for cont in code.body.conts.values() {
-                let operands = &code.body[cont.operands];
-                match cont.terminator {
-                    Terminator::Call(Callee::Direct(callee), _) => {
-                        tracer
-                            .callers
-                            .entry(callee)
-                            .or_default()
-                            .push((id, operands));
+                let Terminator::Call(Callee::C(function), _) = cont.terminator else {
+                    continue;
+                };
+                is_closed &= !is_suspect[function.index()];
+                match (intrinsics[function], &code.body[cont.operands]) {
+                    (Some(Intrinsic::BigarrayCreate), &[kind, layout, _]) => {
+                        created.extend([
+                            Item::new(id, kind, Role::Kind),
+                            Item::new(id, layout, Role::Layout),
+                        ]);
                     }
-                    Terminator::Call(Callee::C(function), _) => {
-                        is_closed &= !is_suspect[function.index()];
-                        if let (Some(Intrinsic::BigarrayCreate), &[kind, layout, _]) =
-                            (intrinsics[function], operands)
-                        {
-                            kinds.push((id, kind));
-                            layouts.push((id, layout));
-                        }
+                    (Some(Intrinsic::BigarrayAccess { .. }), &[array, ..]) => {
+                        traced.entry((id, array)).or_insert_with(|| {
+                            let shapes =
+                                tracer.trace(vec![Item::new(id, array, Role::Array)], TRACE_LIMIT);
+                            (shapes.kinds.is_complete && shapes.layouts.is_complete)
+                                .then_some(shapes)
+                        });
                     }
                     _ => {}
                 }
             }
         }
-        Self {
-            kinds: tracer.trace(kinds, Element::OF_KIND.len() as i64, is_closed),
-            layouts: tracer.trace(layouts, 2, is_closed),
-        }
-    }
-}
-
-impl Tracer<'_> {
-    fn trace(&self, mut work: Vec<Place>, limit: i64, mut is_complete: bool) -> Values {
-        let (mut found, mut seen) = (BTreeSet::new(), HashSet::new());
-        while let Some((code, operand)) = work.pop() {
-            match operand {
-                Simple::Int(n) if (0..limit).contains(&n) => _ = found.insert(n),
-                Simple::Var(var) if seen.insert((code, var)) => {
-                    is_complete &= self.inputs(code, var, &mut work);
-                }
-                Simple::Var(_) => {}
-                _ => is_complete = false,
-            }
-        }
-        is_complete &= !found.is_empty();
-        Values { found, is_complete }
+        let mut all = tracer.trace(created, usize::MAX);
+        all.kinds.is_complete &= is_closed;
+        all.layouts.is_complete &= is_closed;
+        Self { all, traced }
     }
 
-    /// Adds what a variable is given, and says whether that is all.
-    fn inputs(&self, code: CodeId, var: Var, work: &mut Vec<Place>) -> bool {
-        let body = &self.program.codes[code].body;
-        let position = |params: &[Var]| params.iter().position(|&param| param == var);
-        if let Some(index) = position(body.params()) {
-            let calls = self.callers.get(&code).into_iter().flatten();
-            work.extend(calls.filter_map(|&(caller, args)| Some((caller, *args.get(index)?))));
-            return !self.in_closures.contains(&code);
-        }
-        let mut conts = body.conts.iter();
-        let Some((join, index)) =
-            conts.find_map(|(id, it)| Some((id, position(&body[it.params])?)))
-        else {
-            return false;
-        };
-        let mut is_complete = true;
-        for (from, cont) in &body.conts {
-            match (cont.terminator, body[cont.operands].get(index)) {
-                (Terminator::Jump(target, _), Some(&input)) if target == join => {
-                    work.push((code, input));
-                }
-                _ => is_complete &= body.successors(from).all(|next| next != join),
-            }
-        }
-        is_complete
+    pub(super) fn shapes(&self, code: CodeId, array: Simple) -> &Shapes {
+        let traced = self.traced.get(&(code, array));
+        traced.and_then(Option::as_ref).unwrap_or(&self.all)
     }
 }

@@ -44,6 +44,8 @@ struct Evidence {
     /// The first use that shows a type, and where it is.
     used: Option<(Sort, Cont)>,
     has_other_uses: bool,
+    /// Whether it is compared with an integer, as generic code may do with anything.
+    is_tested: bool,
 }
 
 pub(super) struct Clues(SecondaryMap<Var, Evidence>);
@@ -88,12 +90,14 @@ impl Clues {
                     let Some(var) = arg.var() else { continue };
                     let (evidence, sort) = (&mut table[var], taken_by(binding.prim, position));
                     evidence.used = evidence.used.or(sort.map(|sort| (sort, cont)));
+                    evidence.is_tested |= matches!(binding.prim, Prim::IntTest(..));
                     evidence.has_other_uses |=
                         sort.is_none() || sort != evidence.used.map(|it| it.0);
                 }
             }
             for var in body[data.operands].iter().filter_map(|arg| arg.var()) {
                 table[var].has_other_uses = true;
+                table[var].is_tested |= matches!(data.terminator, Terminator::Switch(..));
             }
         }
         Self(table)
@@ -102,7 +106,13 @@ impl Clues {
     /// A clue to the value that a call passes to `next`.
     pub(super) fn result(&self, body: &Body, intrinsics: &Intrinsics, next: Cont) -> Option<Clue> {
         let evidence = self.0[*body[body.conts[next].params].first()?];
-        let (sort, place) = evidence.used?;
+        let Some((sort, place)) = evidence.used else {
+            return evidence.is_tested.then_some(Clue {
+                sort: Sort::Int,
+                is_certain: false,
+                covers_every_use: false,
+            });
+        };
         // Any other call might raise unless a type is what its result says.
         let after_access = |&cont: &Cont| match body.conts[cont].terminator {
             Terminator::Call(Callee::C(function), Destination::Cont(next)) => {
