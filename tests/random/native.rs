@@ -25,7 +25,11 @@ fn execute(program: &Program) -> Result<Behaviour, Box<dyn Error>> {
     let toolchain = TOOLCHAIN.as_ref()?;
     let object = codegen::compile(program, toolchain.runtime(), &codegen::Options::default())?;
     let mut link = LinkOptions::default();
-    link.variant = RuntimeVariant::Debug;
+    // OCaml 4's debug runtime rejects its own stores into static blocks, which are sound.
+    let blits = (program.externs.values()).any(|it| it.name == "caml_array_blit".into());
+    if !blits || toolchain.runtime().version().0 >= 5 {
+        link.variant = RuntimeVariant::Debug;
+    }
     let folder = tempfile::tempdir()?;
     let (written, path) = (folder.path().join("written"), folder.path().join("program"));
     fs::write(
