@@ -3,6 +3,10 @@
 mod cli;
 mod report;
 
+/// Passes allocate for each function, and free on another thread, which this makes cheap.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     cli::main()
 }
