@@ -6,7 +6,7 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use criterion::{Criterion, SamplingMode, criterion_group, criterion_main};
+use criterion::{Criterion, SamplingMode};
 use rayon::ThreadPoolBuilder;
 use windrow::analysis::{Decisions, Scope, traverse};
 use windrow::bytecode::Detail;
@@ -25,7 +25,11 @@ struct Adjacency {
 impl Adjacency {
     fn new(graph: &Graph) -> Self {
         let facts = graph.facts();
-        let plain = facts.alias.iter().chain(&facts.opaque_use).chain(&facts.needs);
+        let plain = facts
+            .alias
+            .iter()
+            .chain(&facts.opaque_use)
+            .chain(&facts.needs);
         let fields = facts.accessor.iter().chain(&facts.constructor);
         let cofields = facts.argument.iter().chain(&facts.parameter);
         let guarded = facts.propagate.iter().chain(&facts.alias_if_any_source);
@@ -71,7 +75,9 @@ fn input() -> PathBuf {
         (folders.iter().map(|folder| folder.join("ocamlc.byte"))).find(|path| path.is_file())
     };
     let chosen = env::var_os("WINDROW_BENCH_INPUT").map(PathBuf::from);
-    chosen.or_else(on_path).expect("there is no ocamlc.byte on PATH; set WINDROW_BENCH_INPUT")
+    chosen
+        .or_else(on_path)
+        .expect("there is no ocamlc.byte on PATH; set WINDROW_BENCH_INPUT")
 }
 
 fn stages(criterion: &mut Criterion) {
@@ -84,25 +90,40 @@ fn stages(criterion: &mut Criterion) {
 
     let mut group = criterion.benchmark_group("analysis");
     group.sampling_mode(SamplingMode::Flat).sample_size(20);
-    group.warm_up_time(Duration::from_millis(500)).measurement_time(Duration::from_secs(3));
+    group
+        .warm_up_time(Duration::from_millis(500))
+        .measurement_time(Duration::from_secs(3));
     let adjacency = Adjacency::new(graph);
     group.bench_function("floor", |bench| bench.iter(|| adjacency.breadth_first()));
     for threads in [1, 2] {
-        let pool = ThreadPoolBuilder::new().num_threads(threads).build().expect("threads start");
+        let pool = ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .expect("threads start");
         let mut measure = |name, stage: &(dyn Fn() + Sync)| {
-            group.bench_function(format!("{name}-j{threads}"), |bench| bench.iter(|| pool.install(stage)));
+            group.bench_function(format!("{name}-j{threads}"), |bench| {
+                bench.iter(|| pool.install(stage))
+            });
         };
         measure("read", &|| drop(read()));
         measure("traverse", &|| drop(traverse(program)));
         measure("tuned", &|| drop(solve(graph, options)));
-        measure("derived", &|| drop(Decisions::new(program, &analysis, Scope::Reshape)));
+        measure("derived", &|| {
+            drop(Decisions::new(program, &analysis, Scope::Reshape))
+        });
     }
-    let options = SolveOptions { engine: Engine::Ascent, ..options };
+    let options = SolveOptions {
+        engine: Engine::Ascent,
+        ..options
+    };
     group.sample_size(10).bench_function("ascent", |bench| {
         bench.iter(|| assert!(solve(graph, options) == *analysis.solution()));
     });
     group.finish();
 }
 
-criterion_group!(benches, stages);
-criterion_main!(benches);
+fn main() {
+    let mut criterion = Criterion::default().configure_from_args();
+    stages(&mut criterion);
+    criterion.final_summary();
+}

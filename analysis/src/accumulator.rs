@@ -123,10 +123,30 @@ impl Accumulator {
         self.definitions.push((node, definition));
     }
 
-    /// Adds a part, whose nodes the caller has already added to the graph.
-    pub(crate) fn append(&mut self, part: &Self, names: &impl Renaming) {
+    /// Adds parts, whose nodes the caller has already added to the graph.
+    pub(crate) fn append(&mut self, parts: &[(&Self, &(impl Renaming + Sync))]) {
+        let mut graph = std::mem::take(&mut self.graph);
+        let edges = || {
+            graph.reserve_for(parts.iter().map(|part| &part.0.graph));
+            for (part, names) in parts {
+                graph.append(&part.graph, |n| names.node(n), |f| names.field(f));
+            }
+        };
+        let deferred = || {
+            macro_rules! reserve {
+                ($($list:ident),*) => {$(self.$list.reserve(parts.iter().map(|part| part.0.$list.len()).sum());)*};
+            }
+            reserve!(extras, definitions, reads, calls, call_nodes);
+            for &(part, names) in parts {
+                self.append_deferred(part, names);
+            }
+        };
+        rayon::join(edges, deferred);
+        self.graph = graph;
+    }
+
+    fn append_deferred(&mut self, part: &Self, names: &impl Renaming) {
         let (node, field) = (|n| names.node(n), |f| names.field(f));
-        self.graph.append(&part.graph, node, field);
         self.extras
             .extend(part.extras.iter().map(|extra| extra.renamed(node, field)));
         self.definitions

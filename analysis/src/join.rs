@@ -217,9 +217,8 @@ impl JointSolution {
         let mut placements = place(units, &mut whole.graph);
         let exports = resolve(units, &mut placements, world, &mut whole.graph)?;
         Builtin::connect(&mut whole.graph);
-        (whole.graph).reserve_for(units.iter().map(|unit| &unit.parts.graph));
+        whole.append(&(units.iter().map(|unit| &unit.parts).zip(&placements)).collect::<Vec<_>>());
         for (unit, placement) in units.iter().zip(&placements) {
-            whole.append(&unit.parts, placement);
             if world == World::Closed {
                 let slots = unit.shared_slots.iter().map(|slot| placement.field(slot.1));
                 slots.for_each(|slot| whole.graph.local_field(slot));

@@ -1,9 +1,29 @@
-//! Which tag a block has in each arm of a switch on its tag.
+//! What holds in a continuation because there is only one way into it, such as a block's tag in
+//! an arm of a switch on that tag.
 
 use windrow_ir::{Body, Cont, Prim, SecondaryMap, Simple, Terminator, Var};
 
 /// How many enclosing switches are remembered. It keeps deep nests linear.
 const DEPTH: usize = 8;
+
+/// How many ways there are into each continuation.
+pub(crate) struct Entries(SecondaryMap<Cont, u8>);
+
+impl Entries {
+    pub(crate) fn new(body: &Body, reachable: &[Cont]) -> Self {
+        let mut counts = SecondaryMap::<Cont, u8>::new();
+        counts.resize(body.conts.len());
+        for &cont in reachable {
+            (body.successors(cont)).for_each(|next| counts[next] = counts[next].saturating_add(1));
+        }
+        Self(counts)
+    }
+
+    #[inline]
+    pub(crate) fn is_single(&self, cont: Cont) -> bool {
+        self.0[cont] == 1
+    }
+}
 
 /// In an arm of a switch, `block` has `tag`, and the test numbered `outer` holds too.
 #[derive(Clone, Copy)]
@@ -22,7 +42,7 @@ pub(crate) struct KnownTags {
 
 impl KnownTags {
     /// Follows the tests forwards along `order`, a reverse postorder, and forgets them where paths join.
-    pub(crate) fn new(body: &Body, order: &[Cont]) -> Self {
+    pub(crate) fn new(body: &Body, order: &[Cont], entries: &Entries) -> Self {
         let mut known = Self::default();
         // Each tag that is read, with its block, sorted.
         let mut tags: Vec<(Var, Var)> = (body.bindings().iter())
@@ -33,13 +53,12 @@ impl KnownTags {
             return known;
         }
         tags.sort_unstable();
-        let mut entries = SecondaryMap::<Cont, u8>::with_capacity(body.conts.len());
-        for next in order.iter().flat_map(|&cont| body.successors(cont)) {
-            entries[next] = entries[next].saturating_add(1);
-        }
         for &cont in order {
             let (continuation, outer) = (&body.conts[cont], known.innermost[cont]);
-            for next in body.successors(cont).filter(|&next| entries[next] == 1) {
+            for next in body
+                .successors(cont)
+                .filter(|&next| entries.is_single(next))
+            {
                 known.innermost[next] = outer;
             }
             if let Terminator::Switch(cases, _) = continuation.terminator
@@ -47,7 +66,10 @@ impl KnownTags {
                 && let Ok(index) = tags.binary_search_by_key(&scrutinee, |entry| entry.0)
             {
                 let block = tags[index].1;
-                for case in body[cases].iter().filter(|case| entries[case.target] == 1) {
+                for case in body[cases]
+                    .iter()
+                    .filter(|case| entries.is_single(case.target))
+                {
                     if let Ok(tag) = u8::try_from(case.value) {
                         known.innermost[case.target] = Some(known.tests.len() as u32);
                         known.tests.push(Test { block, tag, outer });

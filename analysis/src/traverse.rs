@@ -117,13 +117,13 @@ pub(crate) fn accumulate(program: &Program) -> (Accumulator, Nodes) {
             },
         )
         .collect();
-    whole
-        .graph
-        .reserve_for(parts.iter().map(|part| &part.graph));
-    for part in parts {
-        let by = (whole.graph.add_nodes(part.extras.len()).index() - shared) as u32;
-        whole.append(&part, &Shift { shared, by });
-    }
+    let mut shift = |part: &Accumulator| Shift {
+        shared,
+        by: (whole.graph.add_nodes(part.extras.len()).index() - shared) as u32,
+    };
+    let shifts: Vec<_> = parts.iter().map(&mut shift).collect();
+    whole.append(&parts.iter().zip(&shifts).collect::<Vec<_>>());
+    drop(parts);
 
     whole
         .codes

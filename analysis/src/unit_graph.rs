@@ -1,6 +1,6 @@
 //! A unit's flow graph on its own, in a form that can be saved and joined with others.
 
-use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 use windrow_ir::{EntityRef, Name, Program, Static, StaticData};
@@ -88,12 +88,14 @@ impl UnitGraph {
 /// A renaming that changes nothing, and notes any id that the unit does not have.
 struct Check<'a> {
     unit: &'a UnitGraph,
-    is_sound: Cell<bool>,
+    is_sound: AtomicBool,
 }
 
 impl Check<'_> {
     fn require(&self, holds: bool) {
-        self.is_sound.set(self.is_sound.get() && holds);
+        if !holds {
+            self.is_sound.store(false, Relaxed);
+        }
     }
 
     fn nodes(&self, first: Node, count: usize) {
@@ -127,13 +129,13 @@ impl Saved for UnitGraph {
     const VERSION: u32 = 1;
 
     fn validate(&self) -> Result<(), Problem> {
-        let (parts, is_sound) = (&self.parts, Cell::new(true));
+        let (parts, is_sound) = (&self.parts, AtomicBool::new(true));
         let check = Check {
             unit: self,
             is_sound,
         };
         check.nodes(Node::new(0), Builtin::COUNT);
-        Accumulator::default().append(parts, &check);
+        Accumulator::default().append(&[(parts, &check)]);
         for (_, node) in self.exports.iter().chain(&self.imports) {
             check.nodes(*node, 1);
         }
@@ -159,7 +161,7 @@ impl Saved for UnitGraph {
             (parts.calls.iter()).map(|call| call.arguments as usize + call.results as usize);
         check.require(passed.sum::<usize>() == parts.call_nodes.len());
         check.require(self.function_names.len() == parts.codes.len());
-        match check.is_sound.get() {
+        match check.is_sound.into_inner() {
             true => Ok(()),
             false => Err(Problem::Invalid(
                 "a unit's graph names something that it lacks".into(),

@@ -3,19 +3,20 @@
 //! A body is walked whether or not it can run, so whatever it forces is guarded by its code. Plain
 //! data edges force nothing, and what is unknown in dead code can leave only through a guard.
 
+mod call;
 mod extended;
 
 use hashbrown::HashSet;
 use windrow_ir::{
-    ArgumentUse, Binding, Body, Callee, CodeId, Comparison, Cont, Destination, EntitySet, Extern,
-    FunctionSlot, IntKind, Kind, Mutability, Outcome, Prim, Program, Role, SetId, Simple,
-    StaticData, Symbol, Terminator, Var, tag,
+    Binding, Body, Callee, CodeId, Comparison, Cont, Destination, EntitySet, Extern,
+    FunctionSlot, IntKind, Mutability, Prim, Program, Role, SetId, Simple, StaticData, Symbol,
+    Terminator, Var, tag,
 };
 use windrow_rules::{Field, Node};
 
-use crate::accumulator::{Accumulator, Call, Definition, Read, Write};
+use crate::accumulator::{Accumulator, Definition, Read, Write};
 use crate::nodes::Extra;
-use crate::tags::KnownTags;
+use crate::tags::{Entries, KnownTags};
 use crate::{Access, Builtin, Input, Nodes};
 
 /// What every part of a traversal shares.
@@ -130,7 +131,9 @@ impl Accumulator {
     pub(crate) fn code(&mut self, context: &Context, id: CodeId) {
         let code = &context.program.codes[id];
         let body = &code.body;
+        let order = body.reverse_postorder();
         let mut walk = Walk {
+            entries: Entries::new(body, &order),
             guard: context.nodes.function(id).code(),
             is_top_level: context.program.units[code.unit].init == id,
             scalars: EntitySet::with_capacity(body.vars.len()),
@@ -149,9 +152,8 @@ impl Accumulator {
                 },
             );
         }
-        let order = body.reverse_postorder();
         let handlers = body.handlers(&order);
-        let tags = KnownTags::new(body, &order);
+        let tags = KnownTags::new(body, &order, &walk.entries);
         let first_call = walk.out.calls.len();
         let mut calls = Vec::new();
         for &cont in &order {
@@ -184,6 +186,7 @@ struct Walk<'a> {
     body: &'a Body,
     guard: Node,
     is_top_level: bool,
+    entries: Entries,
     /// Results of arithmetic: testing one reads no allocation.
     scalars: EntitySet<Var>,
 }
@@ -463,140 +466,5 @@ impl<'a> Walk<'a> {
         for (to, from) in self.receivers(destination).zip(self.nodes(operands)) {
             self.out.graph.alias(to, from);
         }
-    }
-
-    fn call(
-        &mut self,
-        cont: Cont,
-        callee: Callee,
-        operands: &'a [Simple],
-        destination: Destination,
-        exception: Node,
-    ) {
-        let (guard, mut results) = (self.guard, self.receivers(destination));
-        let site = Extra::Foreign(guard, cont.as_u32());
-        match callee {
-            Callee::Direct(code) => {
-                let (target, arguments) = (self.context.nodes.function(code), self.nodes(operands));
-                self.out
-                    .graph
-                    .call(guard, target, arguments, results, exception);
-            }
-            Callee::KnownArity | Callee::UnknownArity => {
-                let (arguments, closure) = operands.split_at(operands.len() - 1);
-                let (start, nodes) = (
-                    self.out.call_nodes.len() + arguments.len(),
-                    self.nodes(arguments),
-                );
-                self.out.call_nodes.extend(nodes.chain(results));
-                let call = Call {
-                    guard,
-                    cont: cont.as_u32(),
-                    callee: self.node(closure[0]),
-                    is_known_arity: callee == Callee::KnownArity,
-                    arguments: arguments.len() as u32,
-                    results: (self.out.call_nodes.len() - start) as u32,
-                    exception,
-                };
-                self.out.calls.push(call);
-            }
-            Callee::C(id) => {
-                let site = self.out.extra(site);
-                self.c_call(
-                    site,
-                    &self.context.program.externs[id],
-                    operands,
-                    results.next(),
-                );
-            }
-            Callee::Method(_) | Callee::Effect(_) => {
-                let site = self.out.extra(site);
-                self.out.graph.needs(guard, site);
-                self.nodes(operands)
-                    .for_each(|operand| self.out.graph.opaque_use(site, operand));
-                results.for_each(|result| self.out.graph.any_source(result));
-            }
-        }
-    }
-
-    fn c_call(&mut self, site: Node, c: &Extern, operands: &[Simple], result: Option<Node>) {
-        let guard = self.guard;
-        self.out
-            .graph
-            .needs(result.filter(|_| c.removable).unwrap_or(guard), site);
-        if watches_lifetimes(c) {
-            self.out.graph.opaque_use(site, Builtin::Watcher.node());
-        }
-        let moves = |usage| matches!(usage, ArgumentUse::Element | ArgumentUse::Elements);
-        let has_elements = c.params.iter().any(|param| moves(param.1));
-        let moved = if has_elements {
-            self.out.extra(Extra::Moved(site))
-        } else {
-            Builtin::Float.node()
-        };
-        for (&(kind, usage), &operand) in c.params.iter().zip(operands) {
-            let node = self.node(operand);
-            match usage {
-                _ if kind != Kind::Value => self.needs(site, operand),
-                ArgumentUse::Escapes => self.out.graph.opaque_use(site, node),
-                ArgumentUse::Deep => {
-                    self.out
-                        .graph
-                        .propagate(guard, Builtin::Inspected.node(), node)
-                }
-                _ => self.inspect(site, Access::Whole, operand),
-            }
-            match usage {
-                ArgumentUse::Element => self.out.graph.propagate(guard, moved, node),
-                ArgumentUse::Destination => self.write(moved, Input::Element, operand),
-                ArgumentUse::Elements => {
-                    let elements = self.elements(site, operand);
-                    self.out.graph.propagate(guard, moved, elements);
-                }
-                ArgumentUse::Copied => {
-                    // Making a flat float array of a block looks inside every element.
-                    let elements = self.elements(site, operand);
-                    self.out.graph.needs(site, elements);
-                    result
-                        .into_iter()
-                        .for_each(|result| self.out.graph.alias(result, node));
-                }
-                _ => {}
-            }
-        }
-        let source = match c.outcome {
-            Outcome::Never => return,
-            Outcome::Unknown => Builtin::Outside.node(),
-            Outcome::Int => Builtin::Int.node(),
-            Outcome::String => Builtin::String.node(),
-            Outcome::Number(number) => Builtin::number(number).node(),
-            Outcome::Copy => Builtin::Copy.node(),
-            Outcome::Array => self.array(site, moved),
-        };
-        result
-            .into_iter()
-            .for_each(|result| self.out.graph.alias(result, source));
-    }
-
-    fn elements(&mut self, site: Node, array: Simple) -> Node {
-        let elements = self.out.extra(Extra::Moved(site));
-        self.read(elements, Access::Element, array);
-        elements
-    }
-
-    fn array(&mut self, site: Node, initial: Node) -> Node {
-        let array = self.out.extra(Extra::Array(site));
-        let cell = self.out.extra(Extra::Cell(array, 0));
-        self.out.graph.alias(cell, initial);
-        self.out
-            .graph
-            .constructor(array, Access::Element.field(), cell);
-        self.out
-            .graph
-            .parameter(array, Input::Element.cofield(), cell);
-        self.out.exists(array);
-        self.out.retaggable(array);
-        self.out.arrays.push((array, cell));
-        array
     }
 }

@@ -111,6 +111,18 @@ impl Graph {
         }
     }
 
+    /// Once `code`, a [function's](Function::code), can run, `node` may be used in any way.
+    pub fn any_usage_if(&mut self, code: Node, node: Node) {
+        self.opaque_use(code, node);
+    }
+
+    /// Once `code` can run, `node` may hold any value. This adds a node.
+    pub fn any_source_if(&mut self, code: Node, node: Node) {
+        let outside = self.add_node();
+        self.any_source(outside);
+        self.propagate(code, node, outside);
+    }
+
     /// Once `guard` is `any_usage`, runs `target` with these arguments. Its results go to
     /// `results` and its exception to `exception`.
     pub fn call(

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use windrow_analysis::traverse;
+use windrow_analysis::{fixed_arity_continuations, traverse};
 
 use crate::{Solved, parse};
 
@@ -179,4 +179,74 @@ fn the_graph_is_the_same_at_any_thread_count() {
         pool.unwrap().install(|| traverse(&program))
     };
     assert!(on(1).graph() == on(3).graph());
+}
+
+fn variants(prologue: &str) -> Solved {
+    Solved::unit(&format!(
+        "fn examine(value) {{
+           let tag = tag(value)
+           switch tag {{ 0 -> zero, 1 -> one }}
+         zero:
+           let of_zero = load[0](value)
+           return of_zero
+         one:
+           let of_one = load[0](value)
+           return 0
+         }}
+         init {{
+           let first = block[0](1)
+           let second = block[0](2)
+           let a = block[0](first)
+           let b = block[1](second)
+           {prologue}
+           call examine(a)
+           call examine(b)
+           return
+         }}"
+    ))
+}
+
+#[test]
+fn a_switch_on_the_tag_keeps_constructors_apart() {
+    let solved = variants("");
+    assert_eq!(solved.sources("of_zero"), Some(&[solved.var("first")][..]));
+    assert_eq!(solved.sources("of_one"), Some(&[solved.var("second")][..]));
+}
+
+#[test]
+fn a_block_that_escapes_may_come_back_with_another_tag() {
+    assert_eq!(variants("ccall retag(a)").sources("of_one"), None);
+}
+
+#[test]
+fn code_is_sorted_after_what_it_calls_and_calls_fix_their_continuations() {
+    let Solved { program, analysis } = Solved::unit(
+        "init {
+           let outer = closures[outer]()
+           apply outer(0)
+           jump free(0)
+         free(x):
+           return
+         }
+         fn outer(x) { tail call inner(x) }
+         fn inner(x) { return x }",
+    );
+    let order = analysis.flow().sorted_codes(&program);
+    let names: Vec<_> = order
+        .iter()
+        .map(|&id| program.codes[id].name.to_string())
+        .collect();
+    assert_eq!(names[..2], ["inner", "outer"]);
+    let body = &program.codes[order[2]].body;
+    let fixed = fixed_arity_continuations(body);
+    assert_eq!(
+        (
+            body.conts.len(),
+            body.conts
+                .keys()
+                .filter(|&cont| fixed.contains(cont))
+                .count()
+        ),
+        (3, 2)
+    );
 }

@@ -44,3 +44,21 @@ fn call_targets_cover_both_kinds_of_witness() {
     assert_eq!(queries.call_targets(either), Some(vec![f.code(), g.code()]));
     assert_eq!(queries.call_targets(unknown), None);
 }
+
+#[test]
+fn conditional_marks_wait_for_their_function() {
+    for runs in [false, true] {
+        let mut graph = Graph::default();
+        let (code, node) = (graph.add_function(0, 0).code(), graph.add_node());
+        graph.any_usage_if(code, node);
+        graph.any_source_if(code, node);
+        if runs {
+            graph.any_usage(code);
+        }
+        let solution = solve(&graph, SolveOptions::default());
+        assert_eq!(
+            [solution.any_usage(node), solution.any_source(node)],
+            [runs; 2]
+        );
+    }
+}
