@@ -8,9 +8,9 @@ mod extended;
 
 use hashbrown::HashSet;
 use windrow_ir::{
-    Binding, Body, Callee, CodeId, Comparison, Cont, Destination, EntitySet, Extern,
-    FunctionSlot, IntKind, Mutability, Prim, Program, Role, SetId, Simple, StaticData, Symbol,
-    Terminator, Var, tag,
+    Binding, Body, Callee, CodeId, Comparison, Cont, Destination, EntitySet, Extern, FunctionSlot,
+    IntKind, Mutability, Prim, Program, Role, SetId, Simple, StaticData, Symbol, Terminator, Var,
+    tag,
 };
 use windrow_rules::{Field, Node};
 
