@@ -5,7 +5,7 @@ use windrow::analysis::{Action, AllocationStep, check_zero_alloc};
 use windrow::ir::{ArrayKind, CodeId, Kind, LocationId, Prim, Program, ZeroAlloc};
 use windrow::rules::SolveOptions;
 
-use super::{Failure, Stages};
+use super::{Failure, Stages, output};
 use crate::report::Subject;
 
 #[derive(Args)]
@@ -57,9 +57,12 @@ impl Claims {
         let found = self
             .named()
             .map(|(name, claim)| Ok((subject.function(name)?, claim)));
-        let found: Vec<_> = found.collect::<Result<_, Failure>>()?;
+        let found: Result<Vec<_>, Failure> = found.collect();
+        if found.is_err() && !subject.units_without_source().is_empty() {
+            output::note("some functions have no names; compile and link with -g to get them");
+        }
         drop(subject);
-        for ((id, location), claim) in found {
+        for ((id, location), claim) in found? {
             (program.codes[id].zero_alloc, program.codes[id].location) = (Some(claim), location);
         }
         Ok(())
