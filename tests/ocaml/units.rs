@@ -316,7 +316,7 @@ fn shared_slots_keep_their_offsets() -> Verdict {
     )?;
     let user = fs::read_to_string(workspace.path("user.wir"))?;
     for line in [
-        "import value_slot first offset 2 size 1",
+        "import value_slot first offset 3 size 1",
         "import value_slot never dead",
     ] {
         assert!(user.contains(line), "{user}");
@@ -343,7 +343,7 @@ fn shared_slots_keep_their_offsets() -> Verdict {
     )?;
     fs::write(
         workspace.path("moved.wir"),
-        user.replace("first offset 2", "first offset 9"),
+        user.replace("first offset 3", "first offset 9"),
     )?;
     refuses(
         &workspace,
