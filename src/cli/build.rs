@@ -33,7 +33,7 @@ pub(super) struct Build {
     /// Stop before linking, and write this
     #[arg(long, value_enum)]
     emit: Option<Emit>,
-    /// Keep the source positions that ocamlc -g recorded, for backtraces; this inlines less
+    /// Keep every frame that a backtrace can show; this inlines less
     #[arg(short = 'g', long)]
     debug_info: bool,
     #[command(flatten)]
@@ -57,7 +57,7 @@ struct Linking {
     /// The build of OCaml's runtime
     #[arg(long, value_enum, value_name = "VARIANT", default_value_t)]
     runtime_variant: RuntimeVariant,
-    /// Leave out function names and unwind tables
+    /// Leave out function names, source positions and unwind tables
     #[arg(short, long)]
     strip: bool,
 }
@@ -87,12 +87,10 @@ impl Build {
             self.emit,
             Some(Emit::Ir | Emit::Cfg | Emit::Dot | Emit::Asm)
         );
-        let detail = if self.debug_info || is_for_reading {
-            Detail::Source
-        } else if self.linking.strip {
-            Detail::Bare
-        } else {
-            Detail::Names
+        let keeps_positions = self.debug_info || !self.linking.strip;
+        let detail = match keeps_positions || is_for_reading {
+            true => Detail::Source,
+            false => Detail::Bare,
         };
         let mut input = windrow::load_linked(&self.inputs, self.passes.detail(detail))?;
         input.program_mut().keeps_frames = self.debug_info;
@@ -108,7 +106,7 @@ impl Build {
         stages.stage(Stage::Emit);
         let (program, runtime) = (input.program(), toolchain.runtime());
         let options = codegen::Options {
-            backtraces: self.debug_info,
+            backtraces: keeps_positions && !program.locations.is_empty(),
             symbols: !self.linking.strip,
         };
         let bytes = match self.emit {

@@ -38,7 +38,11 @@ fn backtraces_have_positions() -> Verdict {
             .stderr
             .contains("Called from App.outer in file \"app.ml\", line 5")
     );
-    run("./app")?.matches(&expected, "the backtrace")
+    run("./app")?.matches(&expected, "the backtrace")?;
+    // These frames cannot be inlined away, so they need no flag.
+    workspace.build(None::<&str>)?;
+    assert_eq!(run("./app")?.stderr, expected.stderr);
+    Ok(())
 }
 
 fn gdb_unwinds_by_name() -> Verdict {
