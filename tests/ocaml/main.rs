@@ -8,6 +8,7 @@ mod debugging;
 mod errors;
 mod fixtures;
 mod generated;
+mod manual;
 mod primitives;
 mod reading;
 mod reports;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         units::trials,
         debugging::trials,
         generated::trials,
+        manual::trials,
         zero_alloc::trials,
     ] {
         trials.extend(group());

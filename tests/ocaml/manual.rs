@@ -1,0 +1,113 @@
+//! Runs each `windrow` and `ocamlc` command that the README and the manual show, page by page.
+
+use std::{env, fs};
+
+use libtest_mimic::Trial;
+
+use crate::support::{Outcome, Verdict, Workspace, ocaml_test, repository, succeed};
+
+/// Makes the files that every page takes for granted.
+const COMMON: &str = r#"
+ln -s "$REPOSITORY/fixtures" "$REPOSITORY/docs" .
+cp fixtures/reports/shop.ml . && ocamlc -g shop.ml -o shop.bc && cp shop.bc old.bc
+echo 'let greet () = Printf.printf "hello\n" let () = greet ()' >app.ml
+ocamlc -g app.ml -o app.bc && cp app.bc new.bc
+"#;
+
+const UNITS: &str = r#"
+echo 'let unused x = x let twice x = 2 * x' >util.ml
+echo 'let () = print_int (Util.twice 2)' >main.ml
+echo 'let version () = 1' >api.ml
+echo 'let register f = f ()' >plugin.ml
+ocamlc -g api.ml plugin.ml util.ml main.ml -o app.bc && ocamlc -g -a util.cmo -o mylib.cma
+mkdir -p _build/default/lib && cp api.cmo _build/default/lib
+cp "$(ocamlc -where)/stdlib.cma" fixtures/units/*.wir . && windrow graph stdlib.cma -o stdlib.graph
+echo Api >roots.txt && echo 'wir 1' >stubs.wir
+"#;
+
+pub(crate) fn trials() -> Vec<Trial> {
+    let docs = fs::read_dir(repository("docs")).expect("there are docs");
+    let names = docs.map(|entry| {
+        format!(
+            "docs/{}",
+            entry.expect("it is readable").file_name().display()
+        )
+    });
+    let mut pages: Vec<_> = names.filter(|name| name.ends_with(".md")).collect();
+    pages.sort();
+    let trial = |page: String| {
+        let commands = commands(&fs::read_to_string(repository(&page)).expect("a page is text"));
+        (!commands.is_empty())
+            .then(|| ocaml_test(format!("manual::{page}"), move || check(&page, &commands)))
+    };
+    pages
+        .into_iter()
+        .chain(["README.md".into()])
+        .filter_map(trial)
+        .collect()
+}
+
+/// Those in blocks of code and at the start of table cells, each with the error shown below it.
+fn commands(page: &str) -> Vec<(String, Option<String>)> {
+    let (mut found, mut is_fenced) = (Vec::new(), false);
+    for (line, next) in page.lines().zip(page.lines().skip(1).chain([""])) {
+        is_fenced ^= line.starts_with("```");
+        let cells = line
+            .split("| `")
+            .skip(1)
+            .filter_map(|cell| cell.split('`').next());
+        let block =
+            (is_fenced || line.starts_with("    ")).then(|| line.trim().trim_start_matches("$ "));
+        for command in cells.filter(|cell| cell.contains('.')).chain(block) {
+            let command = command.trim_start_matches("target/release/");
+            if command.starts_with("windrow ") || command.starts_with("ocamlc ") {
+                let command = command
+                    .replace("[NAME]", "NAME")
+                    .replace("NAME", "App.greet");
+                let error = next
+                    .trim()
+                    .starts_with("error: ")
+                    .then(|| next.trim().to_owned());
+                found.push((command.replace("SQL", "'SELECT 1'"), error));
+            }
+        }
+    }
+    found
+}
+
+fn check(page: &str, commands: &[(String, Option<String>)]) -> Verdict {
+    let workspace = Workspace::new()?;
+    let folder = repository(env!("CARGO_BIN_EXE_windrow")).with_file_name("");
+    let path = env::join_paths(
+        [folder]
+            .into_iter()
+            .chain(env::split_paths(&env::var("PATH")?)),
+    )?;
+    let shell = |script: &str| {
+        let mut bash = workspace.command("bash");
+        bash.args(["-eo", "pipefail", "-c", script]);
+        bash.env("PATH", &path).env("REPOSITORY", repository(""));
+        bash
+    };
+    succeed(&mut shell(COMMON))?;
+    succeed(&mut shell(match page {
+        "docs/units.md" => UNITS,
+        "docs/zero-alloc.md" => "cp fixtures/zero-alloc/functions.ml app.ml",
+        _ => "",
+    }))?;
+    let has_graphviz = Outcome::of(&mut shell("command -v dot"))?.status == 0;
+    for (command, error) in commands {
+        let command = if has_graphviz {
+            command
+        } else {
+            command.split("| dot").next().unwrap_or(command)
+        };
+        let Outcome { status, stderr, .. } = Outcome::of(&mut shell(command))?;
+        assert_eq!(status, i32::from(error.is_some()), "{command}\n{stderr}");
+        assert!(
+            error.iter().all(|error| stderr.contains(error)),
+            "{command}\n{stderr}"
+        );
+    }
+    Ok(())
+}
