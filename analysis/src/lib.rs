@@ -33,6 +33,7 @@
 mod accumulator;
 mod analysis;
 mod assume;
+mod callees;
 mod decisions;
 mod describe;
 mod field;

@@ -4,8 +4,8 @@ pub(crate) mod roots;
 
 use hashbrown::HashMap;
 use windrow_ir::{
-    Body, Callee, CodeId, Cont, Convention, Destination, Effects, EntitySet, ExternId, LocationId,
-    Prim, Program, RaiseKind, SecondaryMap, Terminator, ZeroAlloc,
+    Body, Callee, CodeId, Cont, Convention, Destination, Effects, EntitySet, ExternId,
+    KnownCallees, LocationId, Prim, Program, RaiseKind, SecondaryMap, Terminator, ZeroAlloc,
 };
 
 /// What a function does at one step on the way to an allocation.
@@ -96,12 +96,13 @@ const OUTCOMES: [Outcome; 4] = [
 
 struct Checker<'a> {
     program: &'a Program,
+    known: &'a KnownCallees,
     summaries: SecondaryMap<CodeId, Summary>,
 }
 
 /// Checks each function that asks for it, as it now stands. Gives a chain for each that fails,
-/// which starts in that function.
-pub fn check_zero_alloc(program: &Program) -> Vec<Vec<AllocationStep>> {
+/// which starts in that function. An indirect call fails unless its callees are `known`.
+pub fn check_zero_alloc(program: &Program, known: &KnownCallees) -> Vec<Vec<AllocationStep>> {
     let checked = program
         .codes
         .iter()
@@ -112,6 +113,7 @@ pub fn check_zero_alloc(program: &Program) -> Vec<Vec<AllocationStep>> {
     let checked: Vec<_> = checked.collect();
     let mut checker = Checker {
         program,
+        known,
         summaries: SecondaryMap::new(),
     };
     checker.summarise_from(checked.iter().map(|it| it.0));
@@ -129,15 +131,23 @@ pub fn check_zero_alloc(program: &Program) -> Vec<Vec<AllocationStep>> {
     checked.iter().filter_map(failure).collect()
 }
 
-impl Checker<'_> {
+impl<'a> Checker<'a> {
+    /// All the code that a continuation's terminator can run, if it is a call of known code.
+    fn callees(&self, id: CodeId, cont: Cont) -> Option<&'a [CodeId]> {
+        match &self.program.codes[id].body.conts[cont].terminator {
+            Terminator::Call(Callee::Direct(callee), _) => Some(std::slice::from_ref(callee)),
+            _ => self.known.get(id, cont),
+        }
+    }
+
     fn summarise_from(&mut self, roots: impl Iterator<Item = CodeId>) {
         let (mut work, mut waiting) = (roots.collect::<Vec<_>>(), EntitySet::new());
         work.iter().for_each(|&id| _ = waiting.insert(id));
         let mut callers = HashMap::<CodeId, Vec<CodeId>>::new();
         let mut next = 0;
         while let Some(&id) = work.get(next) {
-            for cont in self.program.codes[id].body.conts.values() {
-                if let Terminator::Call(Callee::Direct(callee), _) = cont.terminator {
+            for cont in self.program.codes[id].body.conts.keys() {
+                for &callee in self.callees(id, cont).unwrap_or_default() {
                     callers.entry(callee).or_default().push(id);
                     work.extend(waiting.insert(callee).then_some(callee));
                 }
@@ -176,7 +186,8 @@ impl Checker<'_> {
     }
 
     /// What a call adds to the paths that reach it.
-    fn call(&self, code: CodeId, location: Option<LocationId>, callee: Callee) -> Summary {
+    fn call(&self, code: CodeId, cont: Cont, callee: Callee) -> Summary {
+        let location = self.program.codes[code].body.conts[cont].location;
         let step = |action, outcome| {
             Paths::Allocating(
                 AllocationStep {
@@ -187,21 +198,27 @@ impl Checker<'_> {
                 outcome,
             )
         };
+        if let Some(callees) = self.callees(code, cont) {
+            return OUTCOMES.map(|outcome| {
+                let mut worst = Paths::None;
+                for &callee in callees {
+                    worst.join(match self.summaries[callee][outcome as usize] {
+                        Paths::Allocating(..) => step(Action::Calls(callee), outcome),
+                        other => other,
+                    });
+                }
+                worst
+            });
+        }
         let action = match callee {
-            Callee::Direct(callee) => {
-                return OUTCOMES.map(|outcome| match self.summaries[callee][outcome as usize] {
-                    Paths::Allocating(..) => step(Action::Calls(callee), outcome),
-                    other => other,
-                });
-            }
             Callee::C(function)
                 if self.program.externs[function].convention == Convention::NoAlloc =>
             {
                 return [Paths::Clean, Paths::None, Paths::None, Paths::Clean];
             }
             Callee::C(function) => Action::CallsC(function),
-            Callee::KnownArity | Callee::UnknownArity | Callee::Method(_) => Action::CallsUnknown,
             Callee::Effect(_) => Action::SwitchesStacks,
+            _ => Action::CallsUnknown,
         };
         // What unknown code raises is taken for an error, or no message could be formatted.
         let allocating = step(action, Outcome::Anywhere);
@@ -299,7 +316,7 @@ impl Checker<'_> {
             })
         };
         let mut onward = match data.terminator {
-            Terminator::Call(callee, _) => self.call(id, data.location, callee),
+            Terminator::Call(callee, _) => self.call(id, cont, callee),
             Terminator::Raise(RaiseKind::NoTrace) => only(Outcome::Jumps),
             Terminator::Raise(_) => only(Outcome::Raises),
             Terminator::Jump(..) | Terminator::Switch(..) | Terminator::Return => {

@@ -1,4 +1,30 @@
 //! Compiles Windrow programs to x86-64 objects for OCaml's runtime.
+//!
+//! [`compile`] gives an ELF object. The [`Runtime`] that it is for is read from an installed
+//! OCaml, which the `windrow` crate's `Toolchain` can find, and then link with.
+//!
+//! ```
+//! use windrow_codegen::{Options, Runtime, SlotConstraints, compile};
+//! use windrow_ir::{Offset, SlotId};
+//!
+//! let program = windrow_ir::parse_verified(
+//!     "wir 1
+//!      unit Main
+//!      fn identity(x) { return x }
+//!      init {
+//!        let f = closures[identity]()
+//!        ccall keep(f)
+//!        return
+//!      }",
+//! )?;
+//! let object = |runtime: &Runtime| compile(&program, runtime, &Options::default());
+//!
+//! // Closures are laid out alike for every runtime.
+//! let offsets = SlotConstraints::of(&program).finalize()?;
+//! let slot = program.function_slots.keys().next().unwrap();
+//! assert!(matches!(offsets.get(SlotId::Function(slot)), Offset::Live { start: 0, .. }));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod cfg;
 mod emit;
@@ -20,7 +46,7 @@ mod vectors;
 mod x86;
 
 use rayon::prelude::*;
-use windrow_ir::{CodeId, EntityRef, Program};
+use windrow_ir::{CodeId, EntityRef, KnownCallees, Program};
 
 use cfg::Listing;
 pub use error::Error;
@@ -33,11 +59,14 @@ use target::{Named, Target};
 
 /// What to put in an object beside the program.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Options {
     /// Source positions for `Printexc` backtraces.
     pub backtraces: bool,
     /// Function names and unwind tables for gdb and perf.
     pub symbols: bool,
+    /// What the graphs list at indirect calls. It changes no code.
+    pub known_callees: KnownCallees,
 }
 
 impl Default for Options {
@@ -45,6 +74,7 @@ impl Default for Options {
         Self {
             backtraces: false,
             symbols: true,
+            known_callees: KnownCallees::default(),
         }
     }
 }

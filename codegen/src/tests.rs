@@ -87,6 +87,27 @@ fn graphs_show_handlers_roots_and_offsets() {
 }
 
 #[test]
+fn a_probe_costs_one_comparison_and_its_handler_is_cold() {
+    let functions = r#"static @traced = "\x00\x00"
+fn f(x) {
+  let on = probe_is_enabled(@traced)
+  if on then handle else rest
+handle:
+  ccall trace(x)
+  jump rest
+rest:
+  return x
+}"#;
+    let text = text_of_f(functions);
+    let (_, enabled) = text.split_once(" -> enabled: ").expect(&text);
+    let (handler, _) = enabled.split_once(", disabled: ").expect(&text);
+    assert!(text.contains("    probe traced"), "{text}");
+    assert!(text.contains(&format!("\n{handler}: cold")), "{text}");
+    let code = asm_text(&program(functions), &runtime(), &Options::default()).unwrap();
+    assert!(code.contains("cmp word [traced"), "{code}");
+}
+
+#[test]
 fn names_stay_text_in_drawings() {
     let functions = format!("{GUARDED}\nfn `a\\\"];\\\\`(x) {{\n  return x\n}}");
     let dot = cfg_dot(&program(&functions), &runtime(), &Options::default()).unwrap();

@@ -36,7 +36,12 @@ pub fn executable(bytes: &[u8]) {
 pub fn marshal(bytes: &[u8]) {
     const STOP: &[u8] = &[143, 0, 0, 0];
     const NO_NAMES: &[u8] = b"\x84\x95\xA6\xBE\0\0\0\x03\0\0\0\x01\0\0\0\x03\0\0\0\x03\xA0\x40\x40";
-    let sections = [(b"CODE", STOP), (b"PRIM", &[]), (b"SYMB", NO_NAMES), (b"DATA", bytes)];
+    let sections = [
+        (b"CODE", STOP),
+        (b"PRIM", &[]),
+        (b"SYMB", NO_NAMES),
+        (b"DATA", bytes),
+    ];
     let mut file = sections.map(|section| section.1).concat();
     for (name, contents) in sections {
         file.extend(name);
@@ -56,7 +61,10 @@ pub fn units(bytes: &[u8]) {
 pub fn wir(bytes: &[u8]) {
     if let Ok(program) = ir::parse_verified(&String::from_utf8_lossy(bytes)) {
         ir::parse_verified(&ir::print(&program)).expect("printed text reads back");
-        let options = ir::RunOptions { fuel: Some(1000), ..Default::default() };
+        let options = ir::RunOptions {
+            fuel: Some(1000),
+            ..Default::default()
+        };
         let _ = ir::run(&program, &mut std::io::sink(), options);
         compile(program);
     }
@@ -65,9 +73,20 @@ pub fn wir(bytes: &[u8]) {
 /// The input is the contents of each relation's file in turn, with a NUL between them.
 pub fn facts(bytes: &[u8]) {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    let relations = ["alias", "use", "constructor", "accessor", "argument", "parameter", "propagate", "any_usage", "any_source"];
+    let relations = [
+        "alias",
+        "use",
+        "constructor",
+        "accessor",
+        "argument",
+        "parameter",
+        "propagate",
+        "any_usage",
+        "any_source",
+    ];
     for (relation, text) in relations.iter().zip(bytes.split(|&byte| byte == 0)) {
-        fs::write(folder.path().join(format!("{relation}.facts")), text).expect("a writable folder");
+        fs::write(folder.path().join(format!("{relation}.facts")), text)
+            .expect("a writable folder");
     }
     if let Ok((graph, _)) = fact_files::read(folder.path()) {
         rules::solve(&graph, Default::default());
@@ -80,7 +99,14 @@ pub fn saved(payload: &[u8]) {
         let length = (payload.len() as u64).to_le_bytes();
         let checksum = crc32fast::hash(payload).to_le_bytes();
         let kind = [&[T::KIND.len() as u8], T::KIND.as_bytes()].concat();
-        let file = [saved::MAGIC, &kind[..], &T::VERSION.to_le_bytes(), &length, &checksum, payload];
+        let file = [
+            saved::MAGIC,
+            &kind[..],
+            &T::VERSION.to_le_bytes(),
+            &length,
+            &checksum,
+            payload,
+        ];
         saved::from_bytes(&file.concat()).ok()
     }
     if let Some(graph) = load::<Graph>(payload) {

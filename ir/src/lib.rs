@@ -3,9 +3,32 @@
 //! A [`Program`] is a list of units to initialise, with the code and static data they use. A
 //! function's [`Body`] is a table of continuations, each a run of [`Binding`]s and one
 //! [`Terminator`]. Variables are bound once and scope is dominance.
+//!
+//! ```
+//! use windrow_ir::{RunOptions, parse_verified, print, run};
+//!
+//! let program = parse_verified(
+//!     "wir 1
+//!      unit Main
+//!      fn double(x) {
+//!        let y = add(x, x)
+//!        return y
+//!      }
+//!      init {
+//!        let status = call double(21)
+//!        ccall caml_sys_exit(status)
+//!        return
+//!      }",
+//! )?;
+//! assert_eq!(print(&parse_verified(&print(&program))?), print(&program));
+//! let exit = run(&program, &mut std::io::sink(), RunOptions::default())?;
+//! assert_eq!(exit.code(), 42);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod body;
 mod builder;
+mod callees;
 mod control;
 mod dominators;
 mod external;
@@ -29,6 +52,7 @@ pub use body::{
     MethodKind, RaiseKind, Role, Span, Terminator, Trap,
 };
 pub use builder::BodyBuilder;
+pub use callees::KnownCallees;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use dominators::Dominators;
 pub use external::{ArgumentUse, Convention, Extern, Outcome};

@@ -103,12 +103,14 @@ impl Build {
         let toolchain = Toolchain::find(&self.linking.ocamlopt, &input)?;
         self.passes.run(input.program_mut(), stages)?;
         self.warn(&toolchain, &input);
-        stages.stage(Stage::Emit);
         let (program, runtime) = (input.program(), toolchain.runtime());
-        let options = codegen::Options {
-            backtraces: keeps_positions && !program.locations.is_empty(),
-            symbols: !self.linking.strip,
-        };
+        let mut options = codegen::Options::default();
+        options.backtraces = keeps_positions && !program.locations.is_empty();
+        options.symbols = !self.linking.strip;
+        if matches!(self.emit, Some(Emit::Cfg | Emit::Dot)) {
+            options.known_callees = self.passes.known_callees(program, stages);
+        }
+        stages.stage(Stage::Emit);
         let bytes = match self.emit {
             Some(Emit::Cfg) => codegen::cfg_text(program, runtime, &options)?.into_bytes(),
             Some(Emit::Dot) => codegen::cfg_dot(program, runtime, &options)?.into_bytes(),

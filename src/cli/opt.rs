@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use windrow::bytecode::Detail;
-use windrow::ir::{self, Program};
+use windrow::ir::{self, Code, KnownCallees, Program};
 use windrow::{Observer, Pass, Stage};
 
 use super::zero_alloc::{self, Claims};
@@ -85,6 +85,17 @@ impl Passes {
                 ir::verify(program).map_err(|errors| Failure::BrokenPass(pass, errors))?;
             }
         }
-        zero_alloc::check(program)
+        if program.codes.values().any(Code::is_checked) {
+            zero_alloc::check(program, &self.known_callees(program, stages))?;
+        }
+        Ok(())
+    }
+
+    /// This takes one more analysis, so it is done only for those who read the answer.
+    pub(super) fn known_callees(&self, program: &Program, stages: &mut Stages) -> KnownCallees {
+        if self.no_reaper {
+            return KnownCallees::default();
+        }
+        windrow::analyze(program, self.solving.options(), stages).known_callees(program)
     }
 }

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use windrow::analysis::{Action, AllocationStep, check_zero_alloc};
-use windrow::ir::{ArrayKind, CodeId, Kind, LocationId, Prim, Program, ZeroAlloc};
+use windrow::ir::{ArrayKind, CodeId, Kind, KnownCallees, LocationId, Prim, Program, ZeroAlloc};
 use windrow::rules::SolveOptions;
 
 use super::{Failure, Stages, output};
@@ -69,7 +69,7 @@ impl Claims {
     }
 }
 
-pub(super) fn check(program: &Program) -> Result<(), Failure> {
+pub(super) fn check(program: &Program, known: &KnownCallees) -> Result<(), Failure> {
     let describe = |chain: &Vec<AllocationStep>| {
         let steps: String = chain.iter().map(|step| describe(program, step)).collect();
         format!(
@@ -77,7 +77,10 @@ pub(super) fn check(program: &Program) -> Result<(), Failure> {
             name(program, chain[0].code)
         )
     };
-    let mut failures: Vec<_> = check_zero_alloc(program).iter().map(describe).collect();
+    let mut failures: Vec<_> = check_zero_alloc(program, known)
+        .iter()
+        .map(describe)
+        .collect();
     // Copies of one function often fail alike.
     failures.sort();
     failures.dedup();

@@ -308,7 +308,22 @@ fn a_probe_follows_its_semaphore() -> Verdict {
         |store16(@off, 0, 256)|let c = probe_is_enabled(@off)|let d = probe_is_enabled(@other)\
         |let b2 = mul(b, 2)|let c4 = mul(c, 4)|let d8 = mul(d, 8)\
         |let low = add(a, b2)|let high = add(c4, d8)|let code = add(low, high)";
-    exits_with(&exiting(probes, statements)?, 0b0101)
+    exits_with(&exiting(probes, statements)?, 0b0101)?;
+    let guarded = format!(
+        "{probes}
+         fn hits(n) {{
+           let on = probe_is_enabled(@off)
+           if on then handle else skip
+         handle:
+           let more = add(n, 1)
+           return more
+         skip:
+           return n
+         }}"
+    );
+    let statements = "let a = call hits(0)|store16(@off, 0, 256)|let b = call hits(a)\
+        |let c = call hits(b)|store16(@off, 0, 0)|let code = call hits(c)";
+    exits_with(&exiting(&guarded, statements)?, 2)
 }
 
 fn a_region_takes_its_allocations_with_it() -> Verdict {

@@ -11,6 +11,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         verdicts_match_what_is_allocated,
         a_failure_shows_its_chain_and_writes_nothing,
         code_that_nothing_calls_is_still_checked,
+        the_graph_lists_the_callees_that_the_check_follows,
     ];
     trials.extend(crate::trials![Trial::test: attributes_decide_what_counts]);
     trials
@@ -122,6 +123,18 @@ fn code_that_nothing_calls_is_still_checked() -> Verdict {
         outcome.status == 1 && outcome.stderr.contains("allocates a block"),
         "{outcome:?}"
     );
+    Ok(())
+}
+
+fn the_graph_lists_the_callees_that_the_check_follows() -> Verdict {
+    let (workspace, _) = fixture()?;
+    let flags = ["--zero-alloc", "strict_one_of_three", "--emit", "cfg"];
+    let graphs = succeed(workspace.windrow().args(["build", "app.bc"]).args(flags))?.text();
+    let mut functions = graphs.split("\n\n");
+    let graph = functions.find(|it| it.starts_with("function App.strict_one_of_three"));
+    let (_, callees) = (graph.ok_or("no graph")?.split_once(" callees(")).ok_or("no callees")?;
+    let line = callees.lines().next().unwrap_or_default();
+    assert_eq!(line.matches("App.operations").count(), 3, "{line}");
     Ok(())
 }
 

@@ -28,6 +28,8 @@ pub(crate) struct Builder {
     /// What the blocks started from now on inherit.
     pub(crate) handler: Option<Label>,
     pub(crate) location: Option<LocationId>,
+    /// What the indirect calls made from now on can run.
+    pub(crate) callees: Span,
     current: Label,
     first_instruction: usize,
     /// The words that the block's last `Alloc` reserves, if it can take more.
@@ -42,6 +44,7 @@ impl Builder {
             cfg: Cfg::default(),
             handler: None,
             location: None,
+            callees: Span::default(),
             current: Cfg::ENTRY,
             first_instruction: 0,
             reserved: None,
@@ -223,6 +226,10 @@ impl Builder {
         block.exit = Exit {
             terminator,
             args: Span::append(&mut self.cfg.operands, args.iter().copied()),
+            callees: match terminator {
+                Terminator::Call(_) | Terminator::TailCall(_) => self.callees,
+                _ => Span::default(),
+            },
             live: Span::default(),
             consumes_first: false,
             location: self.location,

@@ -1,6 +1,6 @@
 //! Operands, instructions and terminators.
 
-use windrow_ir::{Comparison, FloatOp, FloatUnaryOp, LocationId, RaiseKind, Sign};
+use windrow_ir::{Comparison, FloatOp, FloatUnaryOp, LocationId, RaiseKind, Sign, Symbol};
 
 use super::{Label, Span, VReg};
 use crate::target::{Foreign, Target};
@@ -271,6 +271,8 @@ pub(crate) enum Terminator {
     IntTest(Sign),
     /// Less, equal, greater, unordered.
     FloatTest,
+    /// Enabled, disabled: its argument is the count in this probe's semaphore.
+    Probe(Symbol),
     /// The successor at this index, whose register is lost.
     Switch,
     Return,
@@ -321,6 +323,8 @@ impl Terminator {
 pub(crate) struct Exit {
     pub(crate) terminator: Terminator,
     pub(crate) args: Span,
+    /// All that an indirect call can run, if that is known.
+    pub(crate) callees: Span,
     /// After register allocation, the roots during a call.
     pub(crate) live: Span,
     /// After register allocation, whether nothing later reads its first argument.

@@ -24,6 +24,12 @@ impl Cfg {
     pub(crate) fn arrange(&mut self) {
         let forward = self.forwarding();
         let mut layout = std::mem::take(&mut self.layout);
+        // A call that stands for several has the callees of none of them.
+        for &label in &layout {
+            if forward[label.index()] != label && self[label].successors.is_empty() {
+                self[forward[label.index()]].exit.callees = Span::default();
+            }
+        }
         layout.retain(|&label| forward[label.index()] == label);
         for &label in &layout {
             for successor in &mut self[label].successors {

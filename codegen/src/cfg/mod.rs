@@ -25,7 +25,7 @@ pub(crate) use print::Listing;
 use smallvec::SmallVec;
 #[cfg(test)]
 pub(crate) use verify::Flaw;
-use windrow_ir::{EntityRef, PrimaryMap};
+use windrow_ir::{CodeId, EntityRef, PrimaryMap};
 
 /// A basic block's name.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -101,6 +101,7 @@ impl Block {
             exit: Exit {
                 terminator: Terminator::Never,
                 args: Span::default(),
+                callees: Span::default(),
                 live: Span::default(),
                 consumes_first: false,
                 location: None,
@@ -139,6 +140,7 @@ pub(crate) struct Cfg {
     pub(crate) blocks: PrimaryMap<Label, Block>,
     pub(crate) instructions: Vec<Instruction>,
     pub(crate) operands: Vec<Operand>,
+    pub(crate) callees: Vec<CodeId>,
     pub(crate) classes: PrimaryMap<VReg, Class>,
     /// The variables that are assigned many times, and live in the frame.
     pub(crate) locals: Span,

@@ -137,6 +137,17 @@ impl Listing<'_> {
         )
     }
 
+    fn callees(&self, callees: Span) -> String {
+        if callees.is_empty() {
+            return String::new();
+        }
+        let codes = self.cfg.callees[callees.range()].iter();
+        let names: Vec<_> = codes
+            .map(|&code| self.named(Target::Code(code)).to_string())
+            .collect();
+        format!(" callees({})", names.join(", "))
+    }
+
     fn roots(&self, live: Span) -> String {
         if live.is_empty() {
             String::new()
@@ -157,6 +168,9 @@ impl Listing<'_> {
             Terminator::TruthTest => format!("truth_test {list}"),
             Terminator::IntTest(sign) => format!("int_test{} {list}", sign_word(sign)),
             Terminator::FloatTest => format!("float_test {list}"),
+            Terminator::Probe(semaphore) => {
+                format!("probe {} {list}", self.named(Target::Symbol(semaphore)))
+            }
             Terminator::Switch => format!("switch {list}"),
             Terminator::Return => format!("return {list}"),
             Terminator::Raise(RaiseKind::Regular) => format!("raise {list}"),
@@ -171,7 +185,7 @@ impl Listing<'_> {
             }
             Terminator::Invalid => "invalid".into(),
         };
-        text.trim_end().to_owned() + &self.roots(exit.live)
+        text.trim_end().to_owned() + &self.callees(exit.callees) + &self.roots(exit.live)
     }
 
     /// Each successor, with the outcomes that lead to it.
@@ -181,6 +195,7 @@ impl Listing<'_> {
             Terminator::ParityTest => &["even", "odd"],
             Terminator::TruthTest => &["true", "false"],
             Terminator::IntTest(_) | Terminator::FloatTest => &["lt", "eq", "gt", "unordered"],
+            Terminator::Probe(_) => &["enabled", "disabled"],
             Terminator::Switch => &[],
             _ => &[""],
         };

@@ -149,7 +149,7 @@ impl Cfg {
             }
             Terminator::Raise(_) | Terminator::CallNoReturn(_) | Terminator::Invalid => 0..=0,
             Terminator::Always | Terminator::TailCallSelf | Terminator::External(_) => 1..=1,
-            Terminator::ParityTest | Terminator::TruthTest => 2..=2,
+            Terminator::ParityTest | Terminator::TruthTest | Terminator::Probe(_) => 2..=2,
             Terminator::IntTest(_) => 3..=3,
             Terminator::FloatTest => 4..=4,
             Terminator::Switch => 1..=usize::MAX,

@@ -18,7 +18,7 @@ impl<'a> Emitter<'a> {
                 self.asm.test_parity(word);
                 self.two_ways(Condition::Equal, to[0], to[1]);
             }
-            Terminator::TruthTest => {
+            Terminator::TruthTest | Terminator::Probe(_) => {
                 let word = self.in_register(args[0], SCRATCH);
                 self.compare(word, Operand::Int(0));
                 self.two_ways(Condition::NotEqual, to[0], to[1]);
@@ -73,6 +73,7 @@ impl<'a> Emitter<'a> {
         let against = args.get(1).map_or(Some(0), |arg| arg.immediate());
         let (size, n) = match (chunk, against) {
             (Chunk::U8, Some(n @ 0..=255)) => (Size::Byte, n),
+            (Chunk::U16, Some(0)) => (Size::Half, 0),
             (Chunk::Word, Some(n)) => (Size::Quad, n),
             _ => return false,
         };
@@ -81,7 +82,11 @@ impl<'a> Emitter<'a> {
                 self.asm.test_parity(at);
                 self.two_ways(Condition::Equal, to[0], to[1]);
             }
-            Terminator::IntTest(sign) => {
+            Terminator::Probe(_) => {
+                self.asm.alu_constant(Alu::Cmp, size, at, n);
+                self.two_ways(Condition::NotEqual, to[0], to[1]);
+            }
+            Terminator::IntTest(sign) if size != Size::Half => {
                 self.asm.alu_constant(Alu::Cmp, size, at, n);
                 let sign = if size == Size::Byte {
                     Sign::Unsigned

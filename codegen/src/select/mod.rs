@@ -57,6 +57,8 @@ struct Condition {
     test: Test,
     args: [Operand; 2],
     negated: bool,
+    /// The semaphore, if it asks whether a probe is enabled.
+    probe: Option<ir::Symbol>,
 }
 
 /// What is known of a variable of the IR.
@@ -240,6 +242,9 @@ impl Selector<'_> {
         }
         self.compute_bindings(cont);
         self.out.location = data.location.filter(|_| self.plan.options.backtraces);
+        let callees = self.plan.options.known_callees.get(self.id, cont);
+        let callees = callees.unwrap_or_default().iter().copied();
+        self.out.callees = Span::append(&mut self.out.cfg.callees, callees);
         self.terminator(data.terminator, &body[data.operands]);
     }
 

@@ -198,6 +198,7 @@ impl Selector<'_> {
                 test,
                 args,
                 negated,
+                probe: None,
             }),
         )
     }

@@ -141,10 +141,14 @@ impl Selector<'_> {
             }
             RuntimeOp::ProbeIsEnabled => {
                 let count = self.out.load(Class::Int, Chunk::U16, a, 0);
-                return self.test(
-                    Test::Int(Comparison::Ne, Sign::Signed),
-                    [count, Operand::Int(0)],
-                );
+                let is_nonzero = Test::Int(Comparison::Ne, Sign::Signed);
+                let selected = self.test(is_nonzero, [count, Operand::Int(0)]);
+                if let (Simple::Symbol(semaphore), Some(condition)) =
+                    (args[0], self.conditions.last_mut())
+                {
+                    condition.probe = Some(semaphore);
+                }
+                return selected;
             }
         };
         (result, Form::Plain)

@@ -62,12 +62,13 @@ impl<'a> Selector<'a> {
                     test,
                     args,
                     negated,
+                    probe,
                 } = self.conditions[index as usize];
-                return self.two_ways(
-                    test,
-                    args,
-                    [!negated, negated].map(|truth| arm(truth.into())),
-                );
+                let arms = [!negated, negated].map(|truth| arm(truth.into()));
+                return match probe {
+                    Some(semaphore) => self.probe(semaphore, args[0], arms),
+                    None => self.two_ways(test, args, arms),
+                };
             }
             Form::Order(pair) => {
                 let arms = [-1, 0, 1].map(|n| self.label(arm(n)));
@@ -128,6 +129,16 @@ impl<'a> Selector<'a> {
             &runs,
             default.is_none().then(|| cases[cases.len() - 1].value),
         );
+    }
+
+    /// A probe is nearly always off, so the way to its handler is cold.
+    fn probe(&mut self, semaphore: ir::Symbol, count: Operand, arms: [Cont; 2]) {
+        let [enabled, disabled] = arms.map(|arm| self.label(arm));
+        if enabled != disabled && self.places[arms[0].index()].from.is_some() {
+            self.out.cfg[enabled].cold = true;
+        }
+        let probe = Terminator::Probe(semaphore);
+        self.out.end(probe, &[count], &[enabled, disabled]);
     }
 
     /// Where an arm goes and with what, if that is all it does beside one cheap operation.
