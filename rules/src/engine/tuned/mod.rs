@@ -8,6 +8,8 @@ mod direction;
 mod rows;
 mod sets;
 
+use std::sync::RwLock;
+
 use agenda::Order;
 use direction::{Direction, Inputs};
 
@@ -24,6 +26,20 @@ pub(crate) enum AbandonedSets {
     Drop,
     /// The solution's sides hold them, as the evidence for what was derived from them.
     Keep,
+}
+
+/// Whichever direction ends first waits awake for the other: waking a thread can take as long as a round.
+fn round(sources: &mut Direction, usages: &mut Direction) {
+    let busy = RwLock::new(());
+    let advance = |direction: &mut Direction| {
+        let working = busy.read();
+        direction.advance(ROUND);
+        drop(working);
+        while busy.try_write().is_err() {
+            std::thread::yield_now();
+        }
+    };
+    rayon::join(|| advance(sources), || advance(usages));
 }
 
 pub(crate) fn solve(
@@ -54,7 +70,7 @@ pub(crate) fn solve(
     );
 
     while sources.has_work() || usages.has_work() {
-        rayon::join(|| sources.advance(ROUND), || usages.advance(ROUND));
+        round(&mut sources, &mut usages);
         std::mem::swap(&mut sources.outbox, &mut usages.inbox);
         std::mem::swap(&mut usages.outbox, &mut sources.inbox);
     }
