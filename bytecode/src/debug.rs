@@ -76,9 +76,13 @@ impl DebugInfo {
                 all.locations.push(location);
             }
         }
-        all.events.sort_by_key(|event| event.pc);
-        all.variables.sort_by_key(|variable| variable.pc);
+        all.sort();
         Ok(all)
+    }
+
+    fn sort(&mut self) {
+        self.events.sort_by_key(|event| event.pc);
+        self.variables.sort_by_key(|variable| variable.pc);
     }
 
     pub(crate) fn events(&self, start: Pc, end: Pc) -> &[Event] {
@@ -121,6 +125,8 @@ impl<'a> Reader<'a> {
         for event in heap.list(heap.root())?.into_iter().rev() {
             reader.event(event, offset)?;
         }
+        // This leaves the joined lists nearly sorted.
+        reader.info.sort();
         Ok(reader.info)
     }
 

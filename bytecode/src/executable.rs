@@ -69,7 +69,7 @@ pub fn read_executable(bytes: &[u8], detail: Detail) -> Result<Executable, Error
         .filter(|_| detail != Detail::Bare)
         .map(event_lists)
         .transpose()?;
-    let debug = DebugInfo::read(&lists.unwrap_or_default(), version, detail)?;
+    let debug = || DebugInfo::read(&lists.unwrap_or_default(), version, detail);
     let program = lift::program(&image, debug)?;
     if program
         .symbols

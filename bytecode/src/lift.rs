@@ -20,8 +20,12 @@ use crate::Error;
 use crate::debug::{DebugInfo, Home};
 use crate::layout::{Function, Image, Layout, Role};
 
-pub(crate) fn program(image: &Image, debug: DebugInfo) -> Result<Program, Error> {
-    let mut layout = Layout::new(image)?;
+pub(crate) fn program(
+    image: &Image,
+    read_debug: impl FnOnce() -> Result<DebugInfo, Error> + Send,
+) -> Result<Program, Error> {
+    let (debug, layout) = rayon::join(read_debug, || Layout::new(image));
+    let (debug, mut layout) = (debug?, layout?);
     let lift = |function| code(&layout, &debug, function);
     let codes: Vec<_> = layout
         .functions

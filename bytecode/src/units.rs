@@ -130,7 +130,8 @@ impl<'a> File<'a> {
             globals: unit.globals,
             primitives: unit.primitives,
         };
-        let mut program = lift::program(&image, DebugInfo::read(&lists, version, self.detail)?)?;
+        let detail = self.detail;
+        let mut program = lift::program(&image, || DebugInfo::read(&lists, version, detail))?;
         for symbol in program.symbols.values_mut() {
             symbol.exported = symbol.data == StaticData::Global && symbol.name == unit.name;
         }

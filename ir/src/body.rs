@@ -244,6 +244,7 @@ impl Body {
     pub const ENTRY: Cont = Cont::FIRST;
 
     /// The function's parameters, with the closure last if it takes one.
+    #[inline]
     pub fn params(&self) -> &[Var] {
         &self[self.conts[Self::ENTRY].params]
     }

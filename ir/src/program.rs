@@ -62,6 +62,7 @@ pub struct Code {
 
 impl Code {
     /// Its parameters, without the closure.
+    #[inline]
     pub fn arguments(&self) -> &[Var] {
         let params = self.body.params();
         &params[..params.len() - usize::from(self.takes_closure)]

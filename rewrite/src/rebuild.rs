@@ -21,7 +21,7 @@ pub fn rebuild(program: &mut Program, decisions: &Decisions) -> Counts {
     let intrinsics = intrinsics(program);
     let conventions = Conventions::new(program, decisions);
     let ids: Vec<CodeId> = program.codes.keys().collect();
-    let bodies: Vec<Option<(Body, Counts)>> = (ids.par_iter())
+    let bodies: Vec<Option<(Body, Counts)>> = (ids.par_iter().with_max_len(16))
         .map(|&id| {
             let is_live = decisions.analysis().is_live(id);
             is_live.then(|| body::rebuild(program, decisions, &conventions, &intrinsics, id))

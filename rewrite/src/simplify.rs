@@ -126,6 +126,7 @@ impl Simplifier<'_> {
         let shared = &self.shared;
         let results: Vec<_> = jobs
             .par_iter()
+            .with_max_len(4)
             .filter_map(|job| simplify_code(shared, job))
             .collect();
         let (first_symbol, first_code) = (shared.program.symbols.len(), shared.program.codes.len());

@@ -3,7 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::{self, Write};
 
-use hashbrown::HashMap;
+use hashbrown::DefaultHashBuilder;
+use indexmap::IndexMap;
 
 use super::ParseCause;
 use super::lexer::{Cursor, Parsed, Token, is_word, quote};
@@ -110,12 +111,12 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The labels of one sort of thing.
-pub(super) struct Namespace<'a, K>(HashMap<Key<'a>, K>);
+/// The labels of one sort of thing. They lie in the order of the text, as most uses are near.
+pub(super) struct Namespace<'a, K>(IndexMap<Key<'a>, K, DefaultHashBuilder>);
 
 impl<K> Default for Namespace<'_, K> {
     fn default() -> Self {
-        Self(HashMap::new())
+        Self(IndexMap::default())
     }
 }
 
