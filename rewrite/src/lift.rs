@@ -7,8 +7,8 @@ mod lifetime;
 use hashbrown::HashMap;
 use rayon::prelude::*;
 use windrow_ir::{
-    Binding, Body, ClosureSet, CodeId, EntityRef, EntitySet, FunctionSlot, Kind, Mutability, Prim,
-    Program, SecondaryMap, Simple, Static, StaticData, Symbol, UnitId, ValueSlot, Var, fold,
+    Binding, Body, ClosureSet, CodeId, Cont, EntityRef, EntitySet, FunctionSlot, Kind, Mutability,
+    Prim, Program, SecondaryMap, Simple, Static, StaticData, Symbol, UnitId, ValueSlot, Var, fold,
 };
 
 use self::lifetime::{Observers, lasting};
@@ -30,9 +30,11 @@ pub fn lift(program: &mut Program) -> Counts {
         globals: HashMap::new(),
         counts: Counts::default(),
     };
+    let codes = program.codes.values().as_slice().par_iter();
+    let orders: Vec<_> = codes.map(|code| code.body.reverse_postorder()).collect();
     for id in makers_first(program) {
         let body = std::mem::take(&mut program.codes[id].body);
-        lifter.scan(program, id, &body);
+        lifter.scan(program, id, &body, &orders[id.index()]);
         program.codes[id].body = body;
     }
     let codes = program.codes.values_mut().into_slice().par_iter_mut();
@@ -174,16 +176,16 @@ impl Lifter {
         Known::Object(object)
     }
 
-    fn scan(&mut self, program: &mut Program, id: CodeId, body: &Body) {
-        let (unit, order) = (program.codes[id].unit, body.reverse_postorder());
+    fn scan(&mut self, program: &mut Program, id: CodeId, body: &Body, order: &[Cont]) {
+        let unit = program.codes[id].unit;
         let loops = (program.units[unit].init == id)
-            .then(|| Loops::of(body, &order))
+            .then(|| Loops::of(body, order))
             .flatten();
         let mut scan = Scan {
             known: vec![Known::Nothing; body.vars.len()],
             lasting: loops
                 .as_ref()
-                .map_or_else(EntitySet::new, |_| lasting(body, &order, self.observers)),
+                .map_or_else(EntitySet::new, |_| lasting(body, order, self.observers)),
             id,
             unit,
             body,
@@ -199,7 +201,7 @@ impl Lifter {
                 scan.known[my_closure.index()] = closure;
             }
         }
-        for cont in order {
+        for &cont in order {
             let runs_once = loops.as_ref().is_some_and(|loops| !loops.is_inside(cont));
             for &param in body[body.conts[cont].params].iter().filter(|_| runs_once) {
                 scan.known[param.index()] = self.opaque(&scan, param);

@@ -94,7 +94,7 @@ fn compact<K: EntityRef, V>(
     kept: &EntitySet<K>,
 ) -> SecondaryMap<K, K> {
     let mut renamed = SecondaryMap::with_default(K::new(0));
-    for (id, entry) in std::mem::take(table) {
+    for (id, entry) in std::mem::replace(table, PrimaryMap::with_capacity(table.len())) {
         if kept.contains(id) {
             renamed[id] = table.push(entry);
         }
@@ -106,8 +106,10 @@ fn compact<K: EntityRef, V>(
 /// check do not lead to.
 pub fn prune(program: &mut Program) {
     let reached = reach(program);
-    let codes = compact(&mut program.codes, &reached.codes);
-    let symbols = compact(&mut program.symbols, &reached.symbols);
+    let (codes, symbols) = rayon::join(
+        || compact(&mut program.codes, &reached.codes),
+        || compact(&mut program.symbols, &reached.symbols),
+    );
     let externs = compact(&mut program.externs, &reached.externs);
     let function_slots = compact(&mut program.function_slots, &reached.function_slots);
     let value_slots = compact(&mut program.value_slots, &reached.value_slots);

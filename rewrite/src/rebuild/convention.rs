@@ -2,8 +2,11 @@
 
 use std::ops::Index;
 
+use rayon::prelude::*;
 use windrow_analysis::{Decisions, Representation};
-use windrow_ir::{Callee, CodeId, Destination, EntitySet, Kind, PrimaryMap, Program, Terminator};
+use windrow_ir::{
+    Callee, CodeId, Destination, EntityRef, EntitySet, Kind, PrimaryMap, Program, Terminator,
+};
 
 /// One old parameter or result: its old kind, and how it is now held.
 pub(super) type Place<'a> = (Kind, Representation<'a>);
@@ -42,7 +45,9 @@ impl<'a> Index<CodeId> for Conventions<'a> {
 impl<'a> Conventions<'a> {
     pub(super) fn new(program: &Program, decisions: &'a Decisions) -> Self {
         let keeps_results = keeps_results(program, decisions);
-        let conventions = program.codes.iter().map(|(id, code)| {
+        let codes = program.codes.values().as_slice().par_iter().enumerate();
+        let conventions = codes.map(|(index, code)| {
+            let id = CodeId::new(index);
             if !decisions.analysis().is_live(id) {
                 return Convention::default();
             }
@@ -82,7 +87,7 @@ impl<'a> Conventions<'a> {
                 results,
             }
         });
-        Self(conventions.collect())
+        Self(conventions.collect::<Vec<_>>().into())
     }
 }
 

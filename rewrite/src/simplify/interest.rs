@@ -44,8 +44,9 @@ pub(super) fn interesting(program: &Program) -> HashSet<Holder> {
         }
     }
     useful.sort_unstable();
-    found.retain(|&holder| is_affordable(program, &useful, holder));
-    found
+    let found = Vec::from_iter(found).into_par_iter();
+    let affordable = found.filter(|&holder| is_affordable(program, &useful, holder));
+    affordable.collect::<Vec<_>>().into_iter().collect()
 }
 
 fn is_affordable(program: &Program, flows: &[Flow], holder: Holder) -> bool {

@@ -2,8 +2,9 @@
 //! indirect call for each argument.
 
 use hashbrown::HashMap;
+use rayon::prelude::*;
 use windrow_ir::{
-    BodyBuilder, Callee, ClosureFunction, ClosureSet, Code, CodeId, Destination, Kind, Prim,
+    Body, BodyBuilder, Callee, ClosureFunction, ClosureSet, Code, CodeId, Destination, Kind, Prim,
     Program, SecondaryMap, Simple, Slot, StaticData, Terminator, Var,
 };
 
@@ -13,42 +14,49 @@ pub(super) type Partials = HashMap<(CodeId, usize), ClosureSet>;
 
 /// Adds the code for each partial application that is in plain sight.
 pub(super) fn prepare(program: &mut Program) -> Partials {
-    let mut wanted = Vec::new();
-    for body in program.codes.values().map(|code| &code.body) {
-        let mut made = SecondaryMap::<Var, Option<CodeId>>::new();
-        for binding in body.bindings().iter().filter(|_| !body.sets.is_empty()) {
-            if let Prim::MakeClosures(set) = binding.prim {
-                made[binding.var] = body.sets[set].functions[0].code;
-            }
-        }
-        for continuation in body.conts.values() {
-            let (Terminator::Call(Callee::UnknownArity, _), [arguments @ .., callee]) =
-                (continuation.terminator, &body[continuation.operands])
-            else {
-                continue;
-            };
-            let code = match *callee {
-                Simple::Var(var) => made[var],
-                Simple::Symbol(symbol)
-                    if let StaticData::Closure(code) = program.symbols[symbol].data =>
-                {
-                    code
-                }
-                _ => None,
-            };
-            let is_partial = |&code: &CodeId| {
-                let code = &program.codes[code];
-                arguments.len() < code.arguments().len() && is_curried(code)
-            };
-            wanted.extend(code.filter(is_partial).map(|code| (code, arguments.len())));
-        }
-    }
+    let codes = program.codes.values().as_slice().par_iter();
+    let mut wanted: Vec<_> = codes
+        .flat_map_iter(|code| applications(program, &code.body))
+        .collect();
     wanted.sort_unstable();
     wanted.dedup();
     (wanted
         .into_iter()
         .map(|key| (key, add(program, key.0, key.1))))
     .collect()
+}
+
+/// Each function that a body applies to too few arguments, with their number.
+fn applications(program: &Program, body: &Body) -> Vec<(CodeId, usize)> {
+    let mut wanted = Vec::new();
+    let mut made = SecondaryMap::<Var, Option<CodeId>>::new();
+    for binding in body.bindings().iter().filter(|_| !body.sets.is_empty()) {
+        if let Prim::MakeClosures(set) = binding.prim {
+            made[binding.var] = body.sets[set].functions[0].code;
+        }
+    }
+    for continuation in body.conts.values() {
+        let (Terminator::Call(Callee::UnknownArity, _), [arguments @ .., callee]) =
+            (continuation.terminator, &body[continuation.operands])
+        else {
+            continue;
+        };
+        let code = match *callee {
+            Simple::Var(var) => made[var],
+            Simple::Symbol(symbol)
+                if let StaticData::Closure(code) = program.symbols[symbol].data =>
+            {
+                code
+            }
+            _ => None,
+        };
+        let is_partial = |&code: &CodeId| {
+            let code = &program.codes[code];
+            arguments.len() < code.arguments().len() && is_curried(code)
+        };
+        wanted.extend(code.filter(is_partial).map(|code| (code, arguments.len())));
+    }
+    wanted
 }
 
 /// Whether a call of unknown arity passes a function its parameters as they are.

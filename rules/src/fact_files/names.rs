@@ -121,9 +121,10 @@ pub(super) struct Spellings {
 
 impl Spellings {
     pub(super) fn new(mut entries: Vec<(Box<[u8]>, u32)>) -> Self {
-        entries.par_sort_unstable();
+        // Merging reads names that were allocated together at about the same time.
+        entries.par_sort();
         let mut ranks: Vec<_> = entries.iter().map(|entry| entry.1).zip(0..).collect();
-        ranks.sort_unstable();
+        ranks.par_sort_unstable();
         Self {
             sorted: entries.into_iter().map(|entry| entry.0).collect(),
             ranks,

@@ -1,9 +1,10 @@
 //! Reading a folder of `.facts` files.
 
+use std::hash::BuildHasher;
 use std::path::Path;
 use std::{fs, io};
 
-use hashbrown::HashMap;
+use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::names::Spellings;
 use super::{Error, Names, VERSION, VERSION_FILE};
@@ -18,7 +19,7 @@ pub fn read(folder: &Path) -> Result<(Graph, Names), Error> {
     check_version(&folder.join(VERSION_FILE))?;
 
     let mut graph = Graph::default();
-    let mut ids: [HashMap<Box<[u8]>, u32>; 3] = Default::default();
+    let mut ids: [Ids; 3] = Default::default();
     for (relation, add_row) in INPUTS.iter().zip(ADD_ROW) {
         let path = folder.join(format!("{}.facts", relation.name));
         let contents = read_if_present(&path)?;
@@ -43,20 +44,44 @@ pub fn read(folder: &Path) -> Result<(Graph, Names), Error> {
                         column: column.name,
                     });
                 }
-                let ids = &mut ids[column.kind as usize];
-                let next = ids.len() as u32;
-                *id = *ids.entry_ref(name).or_insert(next);
+                *id = ids[column.kind as usize].of(name);
             }
             add_row(&mut graph, row);
         }
     }
-    graph.add_nodes(ids[Kind::Node as usize].len());
+    graph.add_nodes(ids[Kind::Node as usize].names.len());
     Ok((
         graph,
         Names {
-            tables: ids.map(|ids| Spellings::new(ids.into_iter().collect())),
+            tables: ids.map(|ids| Spellings::new(ids.names.into_iter().zip(0..).collect())),
         },
     ))
+}
+
+/// Numbers names in the order that they are met.
+#[derive(Default)]
+struct Ids {
+    names: Vec<Box<[u8]>>,
+    /// Each id with its name's hash, so that growing the table reads no name.
+    table: HashTable<(u32, u32)>,
+    hasher: DefaultHashBuilder,
+}
+
+impl Ids {
+    fn of(&mut self, name: &[u8]) -> u32 {
+        let hash = self.hasher.hash_one(name) as u32;
+        let widen = |hash| u64::from(hash) << 32 | u64::from(hash);
+        let is_same =
+            |&(id, other): &(u32, u32)| other == hash && *self.names[id as usize] == *name;
+        let entry = self
+            .table
+            .entry(widen(hash), is_same, |entry| widen(entry.1));
+        let entry = entry.or_insert_with(|| {
+            self.names.push(name.into());
+            (self.names.len() as u32 - 1, hash)
+        });
+        entry.get().0
+    }
 }
 
 fn check_version(path: &Path) -> Result<(), Error> {
