@@ -74,13 +74,15 @@ pub struct Decisions<'a> {
     call_targets: HashMap<Node, CodeId>,
     called_indirectly: HashSet<Node>,
     fixed_convention: EntitySet<CodeId>,
-    written: HashMap<Node, Positions>,
+    /// By node.
+    written: Vec<Positions>,
     layouts: HashMap<Node, Positions>,
     refusals: HashMap<Node, Refusal>,
     unboxed: HashMap<Node, Unboxed>,
     array_cells: HashMap<Node, Node>,
     numbers: HashMap<Node, Number>,
-    identified: HashSet<Node>,
+    /// By node.
+    identified: Vec<bool>,
 }
 
 impl<'a> Decisions<'a> {
@@ -127,6 +129,14 @@ impl<'a> Decisions<'a> {
         {
             fixed_convention.insert(code);
         }
+        let count = analysis.solution.node_count();
+        let (mut written, mut identified) = (vec![Positions(0); count], vec![false; count]);
+        for (block, positions) in derived.written {
+            written[block.index()] = positions;
+        }
+        for (allocation,) in derived.identified {
+            identified[allocation.index()] = true;
+        }
         Self {
             analysis,
             call_targets: derived
@@ -140,7 +150,7 @@ impl<'a> Decisions<'a> {
                 .map(|&(node,)| node)
                 .collect(),
             fixed_convention,
-            written: derived.written.into_iter().collect(),
+            written,
             unboxed: unboxed.collect(),
             layouts: derived.layout.into_iter().collect(),
             refusals,
@@ -148,7 +158,7 @@ impl<'a> Decisions<'a> {
             numbers: (derived.unboxed_number.iter())
                 .filter_map(|&(node,)| Some((node, analysis.number(node)?)))
                 .collect(),
-            identified: derived.identified.iter().map(|&(node,)| node).collect(),
+            identified,
         }
     }
 
@@ -181,22 +191,19 @@ impl<'a> Decisions<'a> {
 
     /// Whether a block never changes.
     pub fn is_immutable(&self, block: Node) -> bool {
-        self.analysis.cell(block, 0).is_some() && !self.written.contains_key(&block)
+        self.analysis.cell(block, 0).is_some() && self.written[block.index()] == Positions(0)
     }
 
     /// Whether nothing can tell a block or closure from an equal one.
     pub fn is_shareable(&self, allocation: Node) -> bool {
-        !self.identified.contains(&allocation)
+        !self.identified[allocation.index()]
     }
 
     /// Whether this field never changes in any block that `base` can be.
     pub fn is_field_immutable(&self, base: Node, position: u32) -> bool {
         self.all_blocks(base, |block| {
             self.analysis.cell(block, 0).is_some()
-                && !self
-                    .written
-                    .get(&block)
-                    .is_some_and(|set| set.contains(position as usize))
+                && !self.written[block.index()].contains(position as usize)
         })
     }
 

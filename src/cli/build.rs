@@ -1,6 +1,7 @@
 //! `windrow build`.
 
 use std::ffi::OsString;
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
@@ -117,6 +118,8 @@ impl Build {
             Some(Emit::Asm) => codegen::asm_text(program, runtime, &options)?.into_bytes(),
             _ => codegen::compile(program, runtime, &options)?,
         };
+        // Freeing a large program piece by piece takes longer than exiting.
+        let input = ManuallyDrop::new(input);
         match (self.emit, destination) {
             (None, Some(path)) => {
                 stages.stage(Stage::Link);

@@ -34,20 +34,26 @@ pub(super) fn frame_table(image: &Image<'_>, packer: &mut Packer) {
     let size = |shape: &[u8]| 8 + (link_offset(shape) + 4).next_multiple_of(8);
     let mut to_records: usize = located.iter().map(|((_, shape), _)| size(shape)).sum();
     let (mut sites, mut numbers) = (Vec::new(), HashMap::new());
-    let mut bytes = Vec::new();
-    for ((address, shape), site) in located {
-        let number = *numbers.entry(site).or_insert_with(|| {
+    let number = |&(_, site): &(_, Site)| {
+        *numbers.entry(site).or_insert_with(|| {
             sites.push(site);
             sites.len() - 1
-        });
-        shape.clone_into(&mut bytes);
-        bytes.resize(link_offset(shape), 0);
-        bytes.extend(((to_records + 8 * number - 8 - bytes.len()) as u32).to_le_bytes());
-        to_records -= size(shape);
-        packer.word(Word::Text(address));
-        packer.bytes(&bytes);
-    }
-    packer.bytes(&records(image, &sites));
+        })
+    };
+    let numbers: Vec<usize> = located.iter().map(number).collect();
+    let describe = || {
+        let mut bytes = Vec::new();
+        for (((address, shape), _), number) in located.into_iter().zip(numbers) {
+            shape.clone_into(&mut bytes);
+            bytes.resize(link_offset(shape), 0);
+            bytes.extend(((to_records + 8 * number - 8 - bytes.len()) as u32).to_le_bytes());
+            to_records -= size(shape);
+            packer.word(Word::Text(address));
+            packer.bytes(&bytes);
+        }
+    };
+    let ((), records) = rayon::join(describe, || records(image, &sites));
+    packer.bytes(&records);
 }
 
 /// The bits of a record above its distance, and what stands between a file's link and a name.
