@@ -60,7 +60,7 @@ impl Access {
     /// The way to read a field only of the blocks with this tag, if there is one. It keeps the
     /// arguments of a variant's constructors apart.
     #[inline]
-    pub fn in_variant(tag: u8, position: u32) -> Option<Self> {
+    pub(crate) fn in_variant(tag: u8, position: u32) -> Option<Self> {
         (tag < tag::FORCING && position < VARIANT_POSITIONS).then_some(Self::Variant {
             tag,
             position: position as u8,

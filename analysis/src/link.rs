@@ -48,6 +48,16 @@ pub(crate) enum Callees {
     Keep,
 }
 
+/// What calls must have in common to share a widget.
+#[derive(PartialEq, Eq, Hash)]
+struct WidgetKey {
+    callee: Node,
+    arguments: usize,
+    known_arity_results: Option<u32>,
+    /// A rebuild can make a whole call direct, but not the rest of an over-application.
+    is_whole: bool,
+}
+
 const UNTRACED: Node = Node::new(u32::MAX);
 
 struct Linker {
@@ -61,7 +71,7 @@ struct Linker {
     origins: Vec<Node>,
     shared_loads: HashMap<(Node, Field), Node>,
     widgets: Vec<(Widget, bool)>,
-    widget_of: HashMap<(Node, u32, Option<u32>), u32>,
+    widget_of: HashMap<WidgetKey, u32>,
     /// The positions that are read or written on what may be an array.
     positions: BTreeSet<u32>,
     stack: Vec<Node>,
@@ -325,11 +335,12 @@ impl Linker {
         results: &[Node],
         is_whole: bool,
     ) -> u32 {
-        let key = (
+        let key = WidgetKey {
             callee,
-            arguments.len() as u32,
-            call.is_known_arity.then_some(call.results),
-        );
+            arguments: arguments.len(),
+            known_arity_results: call.is_known_arity.then_some(call.results),
+            is_whole,
+        };
         let next = self.widgets.len() as u32;
         let index = *self.widget_of.entry(key).or_insert(next);
         if index == next {
