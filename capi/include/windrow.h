@@ -105,6 +105,16 @@ windrow_set windrow_sources(const windrow_solution *solution, windrow_node node)
 /* The readers that the node reaches. */
 windrow_set windrow_usages(const windrow_solution *solution, windrow_node node);
 
+/* Indexes for the questions that need the graph too. The graph must be as it
+ * was solved, and the solution must outlive the result. NULL if an argument is
+ * NULL or the graph has gained nodes. */
+typedef struct windrow_queries windrow_queries;
+windrow_queries *windrow_queries_new(const windrow_graph *graph, const windrow_solution *solution);
+void windrow_queries_free(windrow_queries *queries);
+
+/* Whether anything that is needed may be read from this field. */
+bool windrow_field_used(const windrow_queries *queries, windrow_node allocation, windrow_field field);
+
 #ifdef __cplusplus
 }
 #endif

@@ -5,7 +5,7 @@
 use std::ffi::{c_char, c_int};
 use std::mem::MaybeUninit;
 
-use windrow_rules::{Cofield, Engine, Field, Graph, Node, Solution, SolveOptions, solve};
+use windrow_rules::{Cofield, Engine, Field, Graph, Node, Queries, Solution, SolveOptions, solve};
 
 /// The header's `windrow_status`.
 #[repr(C)]
@@ -194,4 +194,41 @@ queries! {
     windrow_has_source = has_source or true => bool;
     windrow_sources = sources or None => Set;
     windrow_usages = usages or None => Set;
+}
+
+/// The header's `windrow_queries`.
+pub struct GraphQueries<'a> {
+    queries: Queries<'a>,
+    node_count: usize,
+}
+
+/// See [`Queries::new`]. Null if the graph is not of the solution's size.
+#[unsafe(no_mangle)]
+pub extern "C" fn windrow_queries_new<'a>(
+    graph: Option<&Graph>,
+    solution: Option<&'a Solution>,
+) -> Option<Box<GraphQueries<'a>>> {
+    let (graph, solution) = (graph?, solution?);
+    let node_count = graph.node_count();
+    (node_count == solution.node_count()).then(|| {
+        Box::new(GraphQueries {
+            queries: Queries::new(graph, solution),
+            node_count,
+        })
+    })
+}
+
+/// Frees the indexes of [`windrow_queries_new`].
+#[unsafe(no_mangle)]
+pub extern "C" fn windrow_queries_free(_queries: Option<Box<GraphQueries>>) {}
+
+/// See [`Queries::field_used`].
+#[unsafe(no_mangle)]
+pub extern "C" fn windrow_field_used(
+    queries: Option<&GraphQueries>,
+    allocation: Node,
+    field: Field,
+) -> bool {
+    let known = queries.filter(|known| allocation.index() < known.node_count);
+    known.is_none_or(|known| known.queries.field_used(allocation, field))
 }

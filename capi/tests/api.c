@@ -51,8 +51,16 @@ int main(void) {
   for (int engine = WINDROW_TUNED; engine <= WINDROW_REFERENCE; engine++) {
     OK(windrow_solve(g, engine, WINDROW_DEFAULT_SET_LIMIT, 2, &s));
     check(s);
+    windrow_queries *q = windrow_queries_new(g, s);
+    assert(windrow_field_used(q, PAIR, 100) && !windrow_field_used(q, PAIR, 200));
+    assert(windrow_field_used(q, COUNT, 200) && windrow_field_used(NULL, PAIR, 200));
+    windrow_queries_free(q);
     windrow_solution_free(s);
   }
+  OK(windrow_solve(g, WINDROW_TUNED, 0, 1, &s));
+  OK(windrow_add_nodes(g, 1, &first));
+  assert(!windrow_queries_new(g, s) && !windrow_queries_new(NULL, s));
+  windrow_solution_free(s);
   windrow_graph_free(g);
   windrow_graph_free(NULL);
   return 0;
