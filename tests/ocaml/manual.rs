@@ -1,10 +1,13 @@
-//! Runs each `windrow` and `ocamlc` command that the README and the manual show, page by page.
+//! Runs the commands that the README and the manual show, page by page. Those that need cargo are
+//! left to `scripts/try-manual`.
 
 use std::{env, fs};
 
 use libtest_mimic::Trial;
 
 use crate::support::{Outcome, Verdict, Workspace, ocaml_test, repository, succeed};
+
+const PROGRAMS: [&str; 4] = ["windrow ", "ocamlc ", "make ", "souffle "];
 
 /// Makes the files that every page takes for granted.
 const COMMON: &str = r#"
@@ -24,6 +27,8 @@ mkdir -p _build/default/lib && cp api.cmo _build/default/lib
 cp "$(ocamlc -where)/stdlib.cma" fixtures/units/*.wir . && windrow graph stdlib.cma -o stdlib.graph
 echo Api >roots.txt && echo 'wir 1' >stubs.wir
 "#;
+
+const RESEARCH: &str = "sed -n '/^```prolog/,/^```$/{/```/!p}' docs/research.md >monomorphic.dl";
 
 pub(crate) fn trials() -> Vec<Trial> {
     let docs = fs::read_dir(repository("docs")).expect("there are docs");
@@ -60,7 +65,7 @@ fn commands(page: &str) -> Vec<(String, Option<String>)> {
             (is_fenced || line.starts_with("    ")).then(|| line.trim().trim_start_matches("$ "));
         for command in cells.filter(|cell| cell.contains('.')).chain(block) {
             let command = command.trim_start_matches("target/release/");
-            if command.starts_with("windrow ") || command.starts_with("ocamlc ") {
+            if PROGRAMS.iter().any(|program| command.starts_with(program)) {
                 let command = command
                     .replace("[NAME]", "NAME")
                     .replace("NAME", "App.greet");
@@ -92,11 +97,16 @@ fn check(page: &str, commands: &[(String, Option<String>)]) -> Verdict {
     succeed(&mut shell(COMMON))?;
     succeed(&mut shell(match page {
         "docs/units.md" => UNITS,
+        "docs/research.md" => RESEARCH,
         "docs/zero-alloc.md" => "cp fixtures/zero-alloc/functions.ml app.ml",
         _ => "",
     }))?;
     let has_graphviz = Outcome::of(&mut shell("command -v dot"))?.status == 0;
+    let has_souffle = Outcome::of(&mut shell("command -v souffle"))?.status == 0;
     for (command, error) in commands {
+        if command.starts_with("souffle ") && !has_souffle {
+            continue;
+        }
         let command = if has_graphviz {
             command
         } else {
