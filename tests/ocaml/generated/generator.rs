@@ -3,6 +3,7 @@
 //! Recursion is only by counted templates, and code that is stored in something mutable is closed,
 //! so that it cannot call itself through the store.
 
+mod detours;
 mod expressions;
 
 use std::rc::Rc;

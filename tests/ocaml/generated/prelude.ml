@@ -1,12 +1,22 @@
 type ('a, 'b) record = { fixed : 'a; mutable varying : 'b; mutable count : int }
 type vector = { x : float; mutable y : float }
 type ('a, 'b) choice = Neither | Unsure | One of 'a | Both of 'a * 'b
+type 'a node = Leaf | Node of { mutable item : 'a; next : 'a node }
+type 'a hidden = Hidden : 'b * ('b -> 'a) -> 'a hidden
+type extensible = ..
+type extensible += Plain
 
 exception With_int of int
 exception With_float of float
 
 module Table = Map.Make (struct type t = int let compare = compare end)
 
+module type Packed = sig type t type result val made : t val use : t -> result end
+
+let pack (type a r) made use : (module Packed with type result = r) =
+  (module struct type t = a type result = r let made = made let use = use end)
+
+let rec last x = function Leaf -> x | Node { item; next } -> last item next
 let id x = x
 let first a _ = a
 let compose f g x = f (g x)

@@ -28,7 +28,7 @@ impl Generator {
         let choice = if self.depth == 0 {
             self.rng.u32(..4)
         } else {
-            self.rng.u32(2..14)
+            self.rng.u32(2..17)
         };
         match choice {
             0..=2
@@ -40,7 +40,8 @@ impl Generator {
             _ if self.depth == 0 => self.literal(of),
             0..=6 => self.introduce(of),
             7..=10 => self.eliminate(of),
-            _ => self.control(of),
+            11..=13 => self.control(of),
+            _ => self.detour(of),
         }
     }
 
