@@ -1,15 +1,15 @@
 //! The programs in `fixtures` and `benches` behave as they do under ocamlrun.
 //!
-//! A program's header may say `(* requires: ocaml5 *)` or `ocaml4`, `(* libraries: unix str *)`
-//! and `(* stubs: FILE.c *)`.
+//! `header.rs` reads what a program needs.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use libtest_mimic::Trial;
+use libtest_mimic::{Completion, Trial};
 
+use crate::header::Header;
 use crate::support::{
-    Outcome, TINY_HEAP, Verdict, Workspace, ocaml, ocaml_test, repository, succeed,
+    Outcome, TINY_HEAP, Verdict, Workspace, is_ci, ocaml, repository, skippable_ocaml_test, succeed,
 };
 
 /// Benchmarks divide their work by their argument.
@@ -82,52 +82,60 @@ fn group(name: &str, folder: &str, test: fn(&Fixture) -> Verdict) -> Vec<Trial> 
             .is_some_and(|kind| kind == "ml" || kind == "mll" || kind == "mly")
     });
     files.sort();
-    let fixtures = files
-        .into_iter()
-        .map(Fixture::read)
-        .filter(Fixture::suits_this_ocaml);
-    fixtures
-        .map(|fixture| {
-            ocaml_test(format!("{name}::{}", fixture.stem()), move || {
-                test(&fixture)
-            })
+    let trial = |file: PathBuf| {
+        skippable_ocaml_test(format!("{name}::{}", stem(&file)), move || {
+            let fixture = Fixture::read(file)?;
+            match fixture.reason_to_skip()? {
+                Some(reason) => Ok(Completion::ignored_with(reason)),
+                None => test(&fixture).map(|()| Completion::Completed),
+            }
         })
-        .collect()
+    };
+    files.into_iter().map(trial).collect()
+}
+
+fn stem(file: &Path) -> String {
+    file.file_stem().unwrap_or_default().display().to_string()
+}
+
+/// Whether the OCaml on `PATH` can link `package`. The findlib on `PATH` may be another OCaml's.
+fn has_package(package: &str) -> Verdict<bool> {
+    let workspace = Workspace::new()?;
+    let mut query = workspace.command("ocamlfind");
+    query.args(["query", "-predicates", "byte", "-a-format", package]);
+    let archive = match succeed(&mut query) {
+        Ok(outcome) => outcome.text(),
+        Err(failure) if is_ci() => return Err(failure),
+        Err(_) => return Ok(false),
+    };
+    let standard = fs::read(ocaml().ok_or("no OCaml")?.library.join("stdlib.cma"))?;
+    let magic = &standard[.."Caml1999A030".len()];
+    Ok(fs::read(archive.trim())?.starts_with(magic))
 }
 
 struct Fixture {
     file: PathBuf,
-    text: String,
+    header: Header,
 }
 
 impl Fixture {
-    fn read(file: PathBuf) -> Self {
-        let text = fs::read_to_string(&file).expect("a fixture is text");
-        Self { file, text }
+    fn read(file: PathBuf) -> Verdict<Self> {
+        let header = Header::parse(&fs::read_to_string(&file)?)
+            .map_err(|fault| format!("{}, {fault}", file.display()))?;
+        Ok(Self { file, header })
     }
 
-    fn stem(&self) -> String {
-        self.file
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
-    }
-
-    fn directive(&self, name: &str) -> impl Iterator<Item = &str> {
-        let words = self.text.lines().find_map(|line| {
-            line.strip_prefix("(* ")?
-                .strip_prefix(name)?
-                .strip_prefix(':')?
-                .strip_suffix("*)")
-        });
-        words.unwrap_or_default().split_whitespace()
-    }
-
-    fn suits_this_ocaml(&self) -> bool {
-        let mut required = self.directive("requires");
-        required
-            .all(|version| ocaml().is_none_or(|ocaml| version == format!("ocaml{}", ocaml.major)))
+    fn reason_to_skip(&self) -> Verdict<Option<String>> {
+        let found = ocaml().ok_or("no OCaml")?.major;
+        if let Some(major) = self.header.major.filter(|&major| major != found) {
+            return Ok(Some(format!("it requires OCaml {major}")));
+        }
+        for package in &self.header.packages {
+            if !has_package(package)? {
+                return Ok(Some(format!("this OCaml lacks the package {package}")));
+            }
+        }
+        Ok(None)
     }
 
     /// Makes `app.bc`, and gives the flags that building it needs.
@@ -141,14 +149,14 @@ impl Fixture {
             fs::remove_file(workspace.path(&source).with_extension("mli"))?;
         }
         let (mut arguments, mut flags) = (Vec::new(), Vec::new());
-        for library in self.directive("libraries") {
+        for library in &self.header.libraries {
             arguments.extend([
                 "-I".to_owned(),
                 format!("+{library}"),
                 format!("{library}.cma"),
             ]);
         }
-        for stubs in self.directive("stubs") {
+        for stubs in &self.header.stubs {
             arguments.extend([
                 "-custom".to_owned(),
                 workspace.copy(&self.file.with_file_name(stubs))?,
@@ -159,11 +167,28 @@ impl Fixture {
             ));
         }
         arguments.extend([
-            format!("{}.ml", self.stem()),
+            format!("{}.ml", stem(&self.file)),
             "-o".to_owned(),
             "app.bc".to_owned(),
         ]);
-        workspace.ocamlc(arguments)?;
+        if self.header.packages.is_empty() {
+            workspace.ocamlc(arguments)?;
+        } else {
+            let mut findlib = workspace.command("ocamlfind");
+            findlib.args(["ocamlc", "-g", "-w", "-a", "-linkpkg", "-package"]);
+            findlib.arg(self.header.packages.join(","));
+            // Only on need, since the flag links the threads library.
+            let needs_threads = self
+                .header
+                .packages
+                .iter()
+                .any(|name| name == "ctypes.foreign");
+            succeed(
+                findlib
+                    .args(needs_threads.then_some("-thread"))
+                    .args(arguments),
+            )?;
+        }
         Ok((workspace, flags))
     }
 }

@@ -8,6 +8,7 @@ mod debugging;
 mod errors;
 mod fixtures;
 mod generated;
+mod header;
 mod manual;
 mod primitives;
 mod reading;
@@ -36,6 +37,7 @@ fn main() -> ExitCode {
         units::trials,
         debugging::trials,
         generated::trials,
+        header::trials,
         manual::trials,
         zero_alloc::trials,
     ] {

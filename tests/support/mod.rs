@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
-use libtest_mimic::{Failed, Trial};
+use libtest_mimic::{Completion, Failed, Trial};
 use tempfile::TempDir;
 
 pub(crate) type Verdict<T = ()> = Result<T, Failed>;
@@ -39,12 +39,24 @@ pub(crate) fn ocaml() -> Option<&'static Ocaml> {
     FOUND.get_or_init(find).as_ref()
 }
 
+/// Whether this is CI, which installs all that the tests need.
+pub(crate) fn is_ci() -> bool {
+    std::env::var_os("CI").is_some_and(|value| value == "true")
+}
+
 /// A test that is skipped where there is no OCaml, except in CI, where it fails.
 pub(crate) fn ocaml_test(
     name: impl Into<String>,
     test: impl FnOnce() -> Verdict + Send + 'static,
 ) -> Trial {
-    let is_ci = std::env::var_os("CI").is_some_and(|value| value == "true");
+    skippable_ocaml_test(name, || test().map(|()| Completion::Completed))
+}
+
+/// An [`ocaml_test`] that may find a reason of its own to be skipped.
+pub(crate) fn skippable_ocaml_test(
+    name: impl Into<String>,
+    test: impl FnOnce() -> Verdict<Completion> + Send + 'static,
+) -> Trial {
     let run = || {
         if ocaml().is_some() {
             test()
@@ -52,7 +64,7 @@ pub(crate) fn ocaml_test(
             Err("there is no ocamlopt on PATH".into())
         }
     };
-    Trial::test(name, run).with_ignored_flag(ocaml().is_none() && !is_ci)
+    Trial::ignorable_test(name, run).with_ignored_flag(ocaml().is_none() && !is_ci())
 }
 
 /// A path in this repository.
