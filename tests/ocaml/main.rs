@@ -10,6 +10,7 @@ mod fixtures;
 mod generated;
 mod header;
 mod manual;
+mod ocamltest;
 mod primitives;
 mod reading;
 mod reports;
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
     let mut trials = fixtures::trials();
     for group in [
         errors::trials,
+        ocamltest::trials,
         primitives::trials,
         reading::trials,
         reports::trials,

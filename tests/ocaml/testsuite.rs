@@ -3,6 +3,7 @@
 //! A test takes part if its header asks for it to be run, it compiles with the OCaml on `PATH`,
 //! and under ocamlrun it ends as its header says, twice with the same output.
 
+use std::env;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,8 @@ use libtest_mimic::{Completion, Trial};
 use walkdir::WalkDir;
 use windrow::bytecode::{FileKind, identify};
 
-use crate::support::{Outcome, Verdict, Workspace, succeed};
+use crate::ocamltest::Script;
+use crate::support::{Outcome, Verdict, Workspace, ocaml, succeed};
 
 const EXCLUSIONS: &str = include_str!("exclusions.txt");
 
@@ -28,7 +30,7 @@ pub(crate) fn trials(suite: &Path) -> Vec<Trial> {
             .unwrap_or(&test.file)
             .display()
             .to_string();
-        let reason = exclusion(&name);
+        let reason = exclusion(&name).filter(|_| env::var_os("WINDROW_NO_EXCLUSIONS").is_none());
         Trial::ignorable_test(format!("long::testsuite::{name}"), move || match reason {
             Some(reason) => Ok(Completion::ignored_with(format!("excluded: {reason}"))),
             None => test.run(),
@@ -38,17 +40,19 @@ pub(crate) fn trials(suite: &Path) -> Vec<Trial> {
 }
 
 fn exclusion(name: &str) -> Option<&'static str> {
+    let major = ocaml()?.major;
     let mut reason = "";
     EXCLUSIONS.lines().find_map(|line| {
         reason = line.strip_prefix("## ").unwrap_or(reason);
-        (line.split_whitespace().next() == Some(name)).then_some(reason)
+        let entry = line.split_whitespace().next()?;
+        (entry == name || entry == format!("{major}:{name}")).then_some(reason)
     })
 }
 
 struct Test {
     file: PathBuf,
     suite: PathBuf,
-    header: String,
+    script: Script,
 }
 
 impl Test {
@@ -56,58 +60,30 @@ impl Test {
         file.extension()
             .filter(|&kind| kind == "ml" || kind == "mll")?;
         let text = String::from_utf8_lossy(&fs::read(&file).ok()?).into_owned();
-        let (_, rest) = text.rsplit_once("(* TEST")?;
-        let mut ends = rest.match_indices("*)").enumerate();
-        let (_, (end, _)) =
-            ends.find(|&(closed, (at, _))| rest[..at].matches("(*").count() == closed)?;
-        let header = rest[..end].replace("\\\n", " ");
-        let mut actions = header
-            .lines()
-            .filter_map(|line| line.trim().strip_prefix('*'))
-            .peekable();
-        let is_run = actions.peek().is_none()
-            || actions.any(|action| {
-                matches!(
-                    action.trim_matches(['*', ' ']),
-                    "bytecode" | "native" | "run"
-                )
-            });
-        is_run.then(|| Self {
+        let script = Script::parse(&text).filter(Script::runs)?;
+        Some(Self {
             file,
             suite: suite.into(),
-            header,
+            script,
         })
-    }
-
-    /// The words of a variable's first assignment.
-    fn words(&self, variable: &str) -> Vec<&str> {
-        let value = self.header.lines().find_map(|line| {
-            line.trim()
-                .strip_prefix(variable)?
-                .trim_start_matches([' ', '+'])
-                .strip_prefix('=')
-        });
-        value
-            .unwrap_or_default()
-            .split(['"', ' '])
-            .filter(|word| !word.is_empty())
-            .collect()
     }
 
     /// Makes `app.bc`, and gives the flags that building it needs.
     fn compile(&self, workspace: &Workspace) -> Verdict<Vec<String>> {
         let bring = |name: &str| workspace.copy(&self.file.with_file_name(name));
-        self.words("readonly_files")
+        self.script
+            .words("readonly_files")
             .into_iter()
             .try_for_each(|name| bring(name).map(drop))?;
-        let mut arguments: Vec<_> = self.words("flags").into_iter().map(str::to_owned).collect();
+        let mut arguments: Vec<_> = self
+            .script
+            .words("flags")
+            .into_iter()
+            .map(str::to_owned)
+            .collect();
         let mut sources = Vec::new();
-        for library in self
-            .header
-            .lines()
-            .filter_map(|line| line.trim().strip_prefix("include "))
-        {
-            let libraries = match library {
+        for library in &self.script.includes {
+            let libraries = match library.as_str() {
                 "testing" => {
                     sources.push(self.suite.join("lib/testing.ml"));
                     ""
@@ -118,7 +94,11 @@ impl Test {
             };
             arguments.extend(libraries.split_whitespace().map(str::to_owned));
         }
-        let modules = [self.words("modules"), self.words("all_modules")].concat();
+        let modules = [
+            self.script.words("modules"),
+            self.script.words("all_modules"),
+        ]
+        .concat();
         sources.extend(modules.iter().map(|name| self.file.with_file_name(name)));
         if !sources.contains(&self.file) {
             sources.push(self.file.clone());
@@ -164,9 +144,10 @@ impl Test {
     fn execute(&self, workspace: &Workspace) -> Verdict<Outcome> {
         let mut command = workspace.command("./app");
         command
-            .args(self.words("arguments"))
-            .env("OCAMLRUNPARAM", self.words("ocamlrunparam").concat());
-        if let [input] = self.words("stdin")[..] {
+            .args(self.script.words("arguments"))
+            .env("OCAMLRUNPARAM", self.script.words("ocamlrunparam").concat())
+            .envs(self.script.environment());
+        if let [input] = self.script.words("stdin")[..] {
             command.stdin(File::open(self.file.with_file_name(input))?);
         }
         let mut outcome = Outcome::of(&mut command)?;
@@ -195,13 +176,14 @@ impl Test {
         succeed(workspace.command("cp").args(["app.bc", "app"]))?;
         let expected = self.execute(&workspace)?;
         let status = self
+            .script
             .words("exit_status")
             .first()
             .map_or(Ok(0), |status| status.parse())?;
         if expected.status != status || self.execute(&workspace)? != expected {
             return Ok(Completion::ignored_with("it does not pass under ocamlrun"));
         }
-        let has_positions = self.words("flags").contains(&"-g");
+        let has_positions = self.script.words("flags").contains(&"-g");
         workspace.build(
             flags
                 .iter()
