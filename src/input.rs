@@ -21,12 +21,13 @@ pub enum Input {
     Text(Program),
     /// A linked bytecode executable.
     Executable(Executable),
-    /// Units that this version of OCaml compiled.
+    /// Units that this version of OCaml compiled, or text that says it was made from such.
     Units(Program, Version),
 }
 
 impl Input {
-    fn new(program: Program, version: Option<Version>) -> Self {
+    /// A program that this version of OCaml compiled, if any did.
+    pub fn new(program: Program, version: Option<Version>) -> Self {
         match version {
             Some(version) => Self::Units(program, version),
             None => Self::Text(program),
@@ -55,6 +56,16 @@ impl Input {
             Self::Text(_) => None,
             Self::Executable(executable) => Some(executable.version),
             Self::Units(_, version) => Some(*version),
+        }
+    }
+
+    /// The program as `.wir` text, which records [the version](Self::version).
+    pub fn to_text(&self) -> String {
+        match self.version() {
+            Some(Version { major, minor }) => {
+                windrow_ir::print_for_ocaml(self.program(), (major, minor))
+            }
+            None => windrow_ir::print(self.program()),
         }
     }
 
@@ -88,9 +99,10 @@ pub fn load_members(path: &Path, detail: Detail) -> Result<Vec<Member>, Error> {
             }])
         };
         if has_extension(path, "wir") {
-            return only(Input::Text(windrow_ir::parse_verified(
-                &fs::read_to_string(path)?,
-            )?));
+            let text = fs::read_to_string(path)?;
+            let version =
+                windrow_ir::ocaml_version(&text).map(|(major, minor)| Version::new(major, minor));
+            return only(Input::new(windrow_ir::parse_verified(&text)?, version));
         }
         let bytes = fs::read(path)?;
         let kind = windrow_bytecode::identify(&bytes);

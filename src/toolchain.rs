@@ -14,6 +14,7 @@
 //! ```
 
 mod error;
+mod library;
 mod link;
 mod stubs;
 
@@ -76,6 +77,7 @@ impl Toolchain {
             return Err(Error::Platform(format!("{architecture} {system}")));
         }
         let library_folder = PathBuf::from(setting("standard_library")?);
+        library::check(&library_folder, ocamlopt, version)?;
         let unreadable = |file| |cause| Error::MissingRuntime(file, cause);
         let header = |name| {
             let file = library_folder.join("caml").join(name);

@@ -75,6 +75,9 @@ pub use signature::{Arguments, Coeffects, Effects, Signature};
 pub use slot::{Linkage, Offset, SlotId, SlotLink};
 #[cfg(feature = "generate")]
 pub use text::primitives;
-pub use text::{ParseCause, ParseError, parse, parse_verified, print, print_code};
+pub use text::{
+    ParseCause, ParseError, ocaml_version, parse, parse_verified, print, print_code,
+    print_for_ocaml,
+};
 pub use verify::{Place, VerifyError, VerifyErrors, Violation, verify};
 pub use zero_alloc::ZeroAlloc;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use clap::{Args, ValueEnum};
 use windrow::bytecode::Detail;
 use windrow::toolchain::{LinkOptions, RuntimeVariant, Toolchain};
-use windrow::{Input, Observer, Stage, codegen, ir};
+use windrow::{Input, Observer, Stage, codegen};
 
 use super::opt::Passes;
 use super::{Failure, Stages, output};
@@ -98,7 +98,7 @@ impl Build {
         if self.emit == Some(Emit::Ir) {
             self.passes.run(input.program_mut(), stages)?;
             stages.stage(Stage::Emit);
-            return output::write(destination, ir::print(input.program()).as_bytes());
+            return output::write(destination, input.to_text().as_bytes());
         }
 
         let toolchain = Toolchain::find(&self.linking.ocamlopt, &input)?;

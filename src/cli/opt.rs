@@ -34,10 +34,7 @@ impl Opt {
         let mut input = windrow::load(&self.input, Detail::Source)?;
         self.passes.run(input.program_mut(), stages)?;
         stages.stage(Stage::Report);
-        output::write(
-            self.output.as_deref(),
-            ir::print(input.program()).as_bytes(),
-        )
+        output::write(self.output.as_deref(), input.to_text().as_bytes())
     }
 }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use windrow::analysis::{Decisions, JointSolution, Scope, Tally, UnitGraph, World};
 use windrow::bytecode::Detail;
 use windrow::rules::saved::{self, Problem, Saved};
-use windrow::{Candidate, Member, Observer, Stage, codegen, ir, rewrite};
+use windrow::{Candidate, Input, Member, Observer, Stage, codegen, rewrite};
 
 use super::assume::{Primitives, Roots};
 use super::{Failure, Solver, Stages, output};
@@ -174,6 +174,7 @@ impl Rebuild {
         output::keep_input(&self.solution, &self.output)?;
         let mut members = read_units(&self.input, &self.output, &self.primitives)?;
         let solution: JointSolution = saved::load(&self.solution)?;
+        let version = members.first().and_then(|member| member.input.version());
         members.retain(|member| !member.is_optional || solution.covers(member.input.program()));
         stages.stage(Stage::Rebuild);
         let rebuild = |mut member: Member| {
@@ -186,7 +187,10 @@ impl Rebuild {
         };
         let programs: Vec<Result<_, Failure>> = members.into_par_iter().map(rebuild).collect();
         let program = rewrite::concatenate(programs.into_iter().collect::<Result<Vec<_>, _>>()?);
-        output::write(Some(&self.output), ir::print(&program).as_bytes())
+        output::write(
+            Some(&self.output),
+            Input::new(program, version).to_text().as_bytes(),
+        )
     }
 }
 
@@ -218,9 +222,6 @@ impl Slots {
             others.iter().map(|other| other.program()),
         )
         .map_err(|cause| Failure::Layout(self.input, cause))?;
-        output::write(
-            self.output.as_deref(),
-            ir::print(input.program()).as_bytes(),
-        )
+        output::write(self.output.as_deref(), input.to_text().as_bytes())
     }
 }

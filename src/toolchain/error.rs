@@ -59,6 +59,32 @@ pub enum Error {
     /// The linker failed for another reason, and printed this.
     #[error("linking failed:\n{0}")]
     Linker(String),
+    /// The standard library, and so the runtime, is of another version than the compiler.
+    #[error(
+        "{} holds the library of OCaml {found}, but {} is {wanted}{}",
+        folder.display(),
+        ocamlopt.display(),
+        variable.map_or(String::new(), |name| format!("; {name} names that folder, so unset or correct it"))
+    )]
+    #[non_exhaustive]
+    OtherLibrary {
+        /// The library.
+        folder: PathBuf,
+        /// The environment variable that names it.
+        variable: Option<&'static str>,
+        /// The library's version.
+        found: Version,
+        /// The compiler that was asked.
+        ocamlopt: PathBuf,
+        /// Its version.
+        wanted: String,
+    },
+    /// This environment variable names a folder that is no standard library.
+    #[error(
+        "{} is {}, which is not OCaml's library, as it has no caml/version.h; unset or correct it",
+        .0, .1.display()
+    )]
+    NotLibrary(&'static str, PathBuf),
 }
 
 /// C functions that no library defines.

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{env, fs};
 
 use windrow_ir::Name;
 
@@ -53,6 +53,8 @@ pub struct LinkOptions {
     pub keeps_c_debug_info: bool,
     /// Whether to leave out the symbol table.
     pub strips: bool,
+    /// Where to make temporary files, the linker's included, if not in the system's folder.
+    pub scratch_folder: Option<PathBuf>,
 }
 
 impl Toolchain {
@@ -63,7 +65,8 @@ impl Toolchain {
         input: &Input,
         options: &LinkOptions,
     ) -> Result<Vec<u8>, Error> {
-        let scratch = tempfile::tempdir().map_err(Error::Scratch)?;
+        let parent = options.scratch_folder.clone().unwrap_or_else(env::temp_dir);
+        let scratch = tempfile::tempdir_in(parent).map_err(Error::Scratch)?;
         let (object_file, output) = (
             scratch.path().join("program.o"),
             scratch.path().join("program"),
@@ -74,22 +77,45 @@ impl Toolchain {
         let called = called_functions(input.program());
         let stubs = Stubs::find(executable(input), &self.library_folder, options);
 
-        let mut words = self.c_compiler.split_whitespace();
-        let mut command = Command::new(words.next().unwrap_or("cc"));
-        // Its messages are read below.
-        command
-            .env("LC_ALL", "C")
-            .args(words)
-            .arg("-o")
-            .arg(&output)
-            .arg(object_file);
-        command.args([
-            "-pie",
-            "-Wl,--gc-sections,--as-needed,--hash-style=gnu,-z,noexecstack",
-        ]);
+        let run_linker = |addressing: &str| {
+            let mut words = self.c_compiler.split_whitespace();
+            let mut command = Command::new(words.next().unwrap_or("cc"));
+            // Its messages are read below.
+            command.env("LC_ALL", "C").env("TMPDIR", scratch.path());
+            command.args(words).arg("-o").arg(&output).arg(&object_file);
+            command.arg(addressing);
+            self.add_link_arguments(&mut command, options, &stubs, &called);
+            let linked = command
+                .output()
+                .map_err(|cause| Error::NoLinker(self.c_compiler.clone(), cause))?;
+            let messages = String::from_utf8_lossy(&linked.stderr).into_owned();
+            Ok::<_, Error>((!linked.status.success()).then_some(messages))
+        };
+        let mut complaint = run_linker("-pie")?;
+        if complaint.as_deref().is_some_and(needs_fixed_address) {
+            complaint = run_linker("-no-pie")?;
+        }
+        match complaint {
+            Some(messages) => Err(explain(&messages, &called, stubs.missing)),
+            None => fs::read(output).map_err(Error::Scratch),
+        }
+    }
+
+    fn add_link_arguments(
+        &self,
+        command: &mut Command,
+        options: &LinkOptions,
+        stubs: &Stubs,
+        called: &BTreeSet<&Name>,
+    ) {
+        command.arg("-Wl,--gc-sections,--as-needed,--hash-style=gnu,-z,noexecstack");
         command.args(loader_reads_packed_relocations().then_some("-Wl,-z,pack-relative-relocs"));
-        command.args(options.strips.then_some("-s"));
-        command.args((!options.keeps_c_debug_info).then_some("-Wl,--strip-debug"));
+        // The linker obeys only the last of these two.
+        if options.strips {
+            command.arg("-s");
+        } else if !options.keeps_c_debug_info {
+            command.arg("-Wl,--strip-debug");
+        }
         for folder in options.folders.iter().chain([&self.library_folder]) {
             command.arg("-L").arg(folder);
         }
@@ -102,23 +128,18 @@ impl Toolchain {
                 .arg("-lcomprmarsh")
                 .args(self.needs_zstd.then_some("-lzstd"));
         }
-        command.arg(runtime).arg("-Wl,--end-group");
         command
+            .arg(self.library_folder.join(options.variant.archive()))
+            .arg("-Wl,--end-group")
             .args(self.c_libraries.split_whitespace())
             .arg("-lpthread");
-
-        let linked = command
-            .output()
-            .map_err(|cause| Error::NoLinker(self.c_compiler.clone(), cause))?;
-        if !linked.status.success() {
-            return Err(explain(
-                &String::from_utf8_lossy(&linked.stderr),
-                &called,
-                stubs.missing,
-            ));
-        }
-        fs::read(output).map_err(Error::Scratch)
     }
+}
+
+/// Whether the linker met a runtime or a stub that is not position-independent. Linkers advise
+/// `-fPIC` or `-fPIE`.
+fn needs_fixed_address(messages: &str) -> bool {
+    messages.contains("recompile with -fPI")
 }
 
 /// Frame tables and static data are mostly addresses. Packed, their relocations take a few bits

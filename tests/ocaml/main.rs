@@ -14,6 +14,7 @@ mod ocamltest;
 mod primitives;
 mod reading;
 mod reports;
+mod runtimes;
 mod stubs;
 #[path = "../support/mod.rs"]
 mod support;
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         reading::trials,
         reports::trials,
         damaged::trials,
+        runtimes::trials,
         stubs::trials,
         units::trials,
         debugging::trials,

@@ -3,6 +3,7 @@
 mod error;
 mod label;
 mod lexer;
+mod origin;
 mod parse;
 mod primitives;
 mod print;
@@ -11,6 +12,7 @@ mod table;
 mod words;
 
 pub use error::{ParseCause, ParseError};
+pub use origin::{ocaml_version, print_for_ocaml};
 pub use parse::{parse, parse_verified};
 pub use print::{print, print_code};
 
