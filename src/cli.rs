@@ -12,6 +12,7 @@ mod output;
 mod query;
 mod retained;
 mod run;
+mod scratch;
 mod separate;
 mod solve;
 mod stages;
@@ -147,15 +148,16 @@ pub(crate) fn main() -> ExitCode {
     let cli = Cli::parse();
     let mut stages = Stages::default();
     let result = execute(cli.command, cli.jobs, &mut stages);
+    scratch::end_if_signalled();
     stages::clear_progress();
     if cli.timings {
-        eprint!("{}", stages.timings());
+        output::tell(&stages.timings());
     }
     match result {
         Ok(code) => code,
         Err(failure) if failure.is_closed_pipe() => ExitCode::SUCCESS,
         Err(failure) => {
-            eprintln!("error: {failure}");
+            output::error(&failure);
             ExitCode::FAILURE
         }
     }

@@ -1,5 +1,8 @@
 //! The `windrow` command.
 
+// These macros panic where the stream is closed or full.
+#![deny(clippy::print_stderr, clippy::print_stdout)]
+
 mod cli;
 mod report;
 

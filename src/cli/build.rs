@@ -1,15 +1,17 @@
 //! `windrow build`.
 
+use std::env;
 use std::ffi::OsString;
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use windrow::bytecode::Detail;
-use windrow::toolchain::{LinkOptions, RuntimeVariant, Toolchain};
+use windrow::toolchain::{self, LinkOptions, RuntimeVariant, Toolchain};
 use windrow::{Input, Observer, Stage, codegen};
 
 use super::opt::Passes;
+use super::scratch::Scratch;
 use super::{Failure, Stages, output};
 
 #[derive(Args)]
@@ -123,10 +125,9 @@ impl Build {
         match (self.emit, destination) {
             (None, Some(path)) => {
                 stages.stage(Stage::Link);
-                output::write_executable(
-                    path,
-                    &toolchain.link(&bytes, &input, &self.link_options())?,
-                )
+                let scratch = Scratch::new(&env::temp_dir()).map_err(toolchain::Error::Scratch)?;
+                let executable = toolchain.link(&bytes, &input, &self.link_options(&scratch))?;
+                output::write_executable(path, &executable)
             }
             _ => output::write(destination, &bytes),
         }
@@ -135,15 +136,14 @@ impl Build {
     fn warn(&self, toolchain: &Toolchain, input: &Input) {
         let file = self.last_input().display();
         for warning in toolchain.warnings(input.program()) {
-            super::stages::clear_progress();
-            eprintln!("warning: {file}: {warning}");
+            output::warning(&format!("{file}: {warning}"));
         }
         if self.debug_info
             && matches!(input, Input::Executable(executable) if !executable.has_debug_info)
         {
-            eprintln!(
-                "warning: {file}: there are no source positions to keep; compile and link it with -g"
-            );
+            output::warning(&format!(
+                "{file}: there are no source positions to keep; compile and link it with -g"
+            ));
         }
     }
 
@@ -151,7 +151,7 @@ impl Build {
         self.inputs.last().expect("an input is required")
     }
 
-    fn link_options(&self) -> LinkOptions {
+    fn link_options(&self, scratch: &Scratch) -> LinkOptions {
         let mut options = LinkOptions::default();
         options.origin = Some(self.last_input().clone());
         options.folders.clone_from(&self.linking.include);
@@ -159,6 +159,7 @@ impl Build {
         options.variant = self.linking.runtime_variant;
         options.keeps_c_debug_info = self.debug_info;
         options.strips = self.linking.strip;
+        options.scratch_folder = Some(scratch.path().into());
         options
     }
 }

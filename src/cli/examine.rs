@@ -41,8 +41,9 @@ pub(super) fn examine_all<T>(
         return Err(failure);
     }
     for version in batch.versions.iter().filter(|version| !version.is_tested()) {
-        super::stages::clear_progress();
-        eprintln!("note: reading the bytecode of OCaml {version} is untested");
+        output::note(&format!(
+            "reading the bytecode of OCaml {version} is untested"
+        ));
     }
     solving.assuming.apply(&mut batch.program)?;
     let analysis = windrow::analyze(&batch.program, solving.options(), stages);

@@ -57,13 +57,18 @@ impl Facts {
                     }
                     Target::Units(..) => Err(Failure::NotNode(name.clone())),
                 },
-                (None, Some(path)) if is_database(path) => output::replace(path, 0o666, |file| {
-                    subject
-                        .save_database(file.path())
-                        .map_err(|cause| Failure::Database(path.into(), cause))
-                }),
+                (None, Some(path)) if is_database(path) => {
+                    output::replace(path, 0o666, |file, _| {
+                        subject
+                            .save_database(file)
+                            .map_err(|cause| Failure::Database(path.into(), cause))
+                    })
+                }
                 (None, folder) => {
-                    Ok(subject.write_facts(folder.expect("-o is required without --dot"))?)
+                    let folder = folder.expect("-o is required without --dot");
+                    Ok(output::replace_facts(folder, |staging| {
+                        subject.write_facts(staging)
+                    })?)
                 }
             },
         )

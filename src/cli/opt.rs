@@ -75,8 +75,7 @@ impl Passes {
         for &pass in Pass::ALL.iter().filter(|pass| !is_skipped(pass)) {
             pass.run(program, self.solving.options(), stages);
             if self.dump.contains(&pass) {
-                super::stages::clear_progress();
-                eprint!("{}", ir::print(program));
+                output::tell(&ir::print(program));
             }
             if self.verify {
                 ir::verify(program).map_err(|errors| Failure::BrokenPass(pass, errors))?;

@@ -1,14 +1,15 @@
 //! Writes results whole, or not at all.
 
-use std::fs::{self, Permissions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
-use tempfile::NamedTempFile;
+use windrow::rules::fact_files;
 
 use super::Failure;
+use super::scratch::{Scratch, uninterrupted};
 use super::stages::clear_progress;
 use crate::report::JSON_VERSION;
 
@@ -25,9 +26,9 @@ pub(super) fn keep_input(input: &Path, output: &Path) -> Result<(), Failure> {
 pub(super) fn write(path: Option<&Path>, bytes: &[u8]) -> Result<(), Failure> {
     clear_progress();
     let Some(path) = path else {
-        return io::stdout()
-            .write_all(bytes)
-            .map_err(Failure::StandardOutput);
+        let mut stdout = io::stdout();
+        let written = stdout.write_all(bytes).and_then(|()| stdout.flush());
+        return written.map_err(Failure::StandardOutput);
     };
     write_file(path, bytes, 0o666)
 }
@@ -42,28 +43,63 @@ fn write_file(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Failure> {
     if fs::metadata(path).is_ok_and(|file| !file.is_file()) {
         return fs::write(path, bytes).map_err(failure);
     }
-    replace(path, mode, |file| file.write_all(bytes).map_err(failure))
+    replace(path, mode, |_, mut file| {
+        file.write_all(bytes).map_err(failure)
+    })
 }
 
-/// Fills a temporary file, and then moves it to `path`.
+/// Fills an empty temporary file, through its path or its handle, and then moves it to `path`.
 pub(super) fn replace(
     path: &Path,
     mode: u32,
-    fill: impl FnOnce(&mut NamedTempFile) -> Result<(), Failure>,
+    fill: impl FnOnce(&Path, File) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let failure = |cause| Failure::Write(path.into(), cause);
-    let mut file = tempfile::Builder::new()
-        .permissions(Permissions::from_mode(mode))
-        .tempfile_in(path.parent().unwrap_or(path))
-        .map_err(|cause| match cause.kind() {
+    let scratch =
+        Scratch::new(path.parent().unwrap_or(path)).map_err(|cause| match cause.kind() {
             io::ErrorKind::NotFound => failure(io::Error::other("its folder does not exist")),
-            // The message would name the temporary file.
+            // The message would name the temporary folder.
             kind => failure(kind.into()),
         })?;
-    fill(&mut file)?;
-    file.persist(path)
-        .map(drop)
-        .map_err(|error| failure(error.error))
+    let staged = scratch.path().join("output");
+    let file = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(mode)
+        .open(&staged);
+    fill(&staged, file.map_err(failure)?)?;
+    uninterrupted(|| fs::rename(staged, path)).map_err(failure)
+}
+
+/// Fills a temporary folder with fact files, and then moves them all into `folder`.
+pub(super) fn replace_facts(
+    folder: &Path,
+    fill: impl FnOnce(&Path) -> Result<(), fact_files::Error>,
+) -> Result<(), fact_files::Error> {
+    let refused = |path: PathBuf| |cause| fact_files::Error::Io { path, cause };
+    fs::create_dir_all(folder).map_err(refused(folder.into()))?;
+    let scratch = Scratch::new(folder).map_err(refused(folder.into()))?;
+    let destination =
+        |staged: &Path| folder.join(staged.strip_prefix(scratch.path()).unwrap_or(staged));
+    fill(scratch.path()).map_err(|error| match error {
+        fact_files::Error::Io { path, cause } => refused(destination(&path))(cause),
+        other => other,
+    })?;
+    let files: Vec<_> = fs::read_dir(scratch.path())
+        .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect())
+        .map_err(refused(folder.into()))?;
+    // Found now, this does not stop the move half way.
+    if let Some(taken) = files
+        .iter()
+        .map(|file| destination(file))
+        .filter(|path| path.is_dir())
+        .min()
+    {
+        return Err(refused(taken)(io::ErrorKind::IsADirectory.into()));
+    }
+    let publish =
+        |file: &PathBuf| fs::rename(file, destination(file)).map_err(refused(destination(file)));
+    uninterrupted(|| files.iter().try_for_each(publish))
 }
 
 /// Prints a report, with its styles only on a terminal that wants them.
@@ -108,20 +144,29 @@ pub(super) fn report<T: Serialize>(
     }
 }
 
-/// Tells the user something that is not part of the result.
-pub(super) fn note(text: &str) {
+/// Writes to standard error. If that is closed or full there is nobody to tell, and work goes on.
+pub(super) fn tell(text: &str) {
     clear_progress();
-    let _ = writeln!(io::stderr(), "note: {text}");
+    let _ = io::stderr().write_all(text.as_bytes());
 }
 
-/// Reports a fault that does not end the command.
+/// Tells the user something that is not part of the result.
+pub(super) fn note(text: &str) {
+    tell(&format!("note: {text}\n"));
+}
+
+/// Tells the user what may not work.
+pub(super) fn warning(text: &str) {
+    tell(&format!("warning: {text}\n"));
+}
+
+/// Reports a fault.
 pub(super) fn error(cause: &impl std::fmt::Display) {
-    clear_progress();
-    let _ = writeln!(io::stderr(), "error: {cause}");
+    tell(&format!("error: {cause}\n"));
 }
 
 /// [`keep_input`], for each of `inputs`.
-pub(super) fn keep_inputs(inputs: &[std::path::PathBuf], output: &Path) -> Result<(), Failure> {
+pub(super) fn keep_inputs(inputs: &[PathBuf], output: &Path) -> Result<(), Failure> {
     inputs
         .iter()
         .try_for_each(|input| keep_input(input, output))

@@ -8,7 +8,7 @@ use clap::Args;
 use windrow::bytecode::Detail;
 use windrow::ir::{self, Exit, FaultCause, RunOptions};
 
-use super::Failure;
+use super::{Failure, output};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -29,7 +29,7 @@ impl Run {
             },
         )?;
         if let Exit::Uncaught(exception) = &exit {
-            eprintln!("Fatal error: exception {exception}");
+            output::tell(&format!("Fatal error: exception {exception}\n"));
         }
         Ok(exit.code().into())
     }

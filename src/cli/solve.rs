@@ -6,7 +6,7 @@ use clap::Args;
 use windrow::rules::{self, fact_files};
 use windrow::{Observer, Stage};
 
-use super::{Failure, Solver, Stages};
+use super::{Failure, Solver, Stages, output};
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -31,6 +31,8 @@ impl Solve {
         stages.stage(Stage::Solve);
         let solution = rules::solve(&graph, self.solving.options());
         stages.stage(Stage::Report);
-        Ok(fact_files::write_solution(&self.output, &solution, &names)?)
+        Ok(output::replace_facts(&self.output, |staging| {
+            fact_files::write_solution(staging, &solution, &names)
+        })?)
     }
 }

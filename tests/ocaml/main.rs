@@ -9,6 +9,7 @@ mod errors;
 mod fixtures;
 mod generated;
 mod header;
+mod interruptions;
 mod manual;
 mod ocamltest;
 mod primitives;
@@ -42,6 +43,7 @@ fn main() -> ExitCode {
         debugging::trials,
         generated::trials,
         header::trials,
+        interruptions::trials,
         manual::trials,
         zero_alloc::trials,
     ] {
