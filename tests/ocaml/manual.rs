@@ -3,9 +3,9 @@
 
 use std::{env, fs};
 
-use libtest_mimic::Trial;
+use libtest_mimic::{Completion, Trial};
 
-use crate::support::{Outcome, Verdict, Workspace, ocaml_test, repository, succeed};
+use crate::support::{Outcome, Verdict, Workspace, repository, skippable_ocaml_test, succeed};
 
 const PROGRAMS: [&str; 4] = ["windrow ", "ocamlc ", "make ", "souffle "];
 
@@ -42,8 +42,9 @@ pub(crate) fn trials() -> Vec<Trial> {
     pages.sort();
     let trial = |page: String| {
         let commands = commands(&fs::read_to_string(repository(&page)).expect("a page is text"));
-        (!commands.is_empty())
-            .then(|| ocaml_test(format!("manual::{page}"), move || check(&page, &commands)))
+        (!commands.is_empty()).then(|| {
+            skippable_ocaml_test(format!("manual::{page}"), move || check(&page, &commands))
+        })
     };
     pages
         .into_iter()
@@ -80,7 +81,8 @@ fn commands(page: &str) -> Vec<(String, Option<String>)> {
     found
 }
 
-fn check(page: &str, commands: &[(String, Option<String>)]) -> Verdict {
+/// A page with a command for a missing tool shows as skipped, once its other commands have passed.
+fn check(page: &str, commands: &[(String, Option<String>)]) -> Verdict<Completion> {
     let workspace = Workspace::new()?;
     let folder = repository(env!("CARGO_BIN_EXE_windrow")).with_file_name("");
     let path = env::join_paths(
@@ -103,14 +105,18 @@ fn check(page: &str, commands: &[(String, Option<String>)]) -> Verdict {
     }))?;
     let has_graphviz = Outcome::of(&mut shell("command -v dot"))?.status == 0;
     let has_souffle = Outcome::of(&mut shell("command -v souffle"))?.status == 0;
+    let mut missing = None;
     for (command, error) in commands {
         if command.starts_with("souffle ") && !has_souffle {
+            missing = Some("Soufflé");
             continue;
         }
-        let command = if has_graphviz {
-            command
-        } else {
-            command.split("| dot").next().unwrap_or(command)
+        let command = match command.split_once("| dot") {
+            Some((before, _)) if !has_graphviz => {
+                missing = Some("Graphviz");
+                before
+            }
+            _ => command,
         };
         let Outcome { status, stderr, .. } = Outcome::of(&mut shell(command))?;
         assert_eq!(status, i32::from(error.is_some()), "{command}\n{stderr}");
@@ -119,5 +125,9 @@ fn check(page: &str, commands: &[(String, Option<String>)]) -> Verdict {
             "{command}\n{stderr}"
         );
     }
-    Ok(())
+    Ok(missing.map_or(Completion::Completed, |tool| {
+        Completion::ignored_with(format!(
+            "{tool} is not installed; the other commands passed"
+        ))
+    }))
 }
