@@ -2,6 +2,9 @@
 
 use windrow_ir::Name;
 
+use crate::cfg::{Flaw, Point};
+use crate::check::Misstep;
+
 /// Why a program cannot be compiled, or a runtime cannot be used.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -33,4 +36,31 @@ pub enum Error {
     /// The object file could not be laid out.
     #[error("cannot write the object file: {0}")]
     Object(#[from] object::write::Error),
+    /// [`Options::verify`](crate::Options::verify) has found a bug in the code generator.
+    #[error(transparent)]
+    Miscompiled(#[from] Miscompilation),
+}
+
+/// Where generated code is wrong, and how. Blocks are named as in [`cfg_text`](crate::cfg_text).
+#[derive(Debug, thiserror::Error)]
+#[error("wrong code was generated for {function}, at {point}: {cause}")]
+pub struct Miscompilation {
+    pub(crate) function: Name,
+    pub(crate) point: Point,
+    pub(crate) cause: Cause,
+}
+
+impl Miscompilation {
+    /// The function's name, as its symbol has it.
+    pub fn function(&self) -> &Name {
+        &self.function
+    }
+}
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub(crate) enum Cause {
+    #[error(transparent)]
+    Graph(Flaw),
+    #[error(transparent)]
+    Allocation(Misstep),
 }

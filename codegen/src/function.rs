@@ -2,7 +2,9 @@
 
 use windrow_ir::CodeId;
 
-use crate::cfg::{Cfg, Order};
+use crate::cfg::{Cfg, Order, Point};
+use crate::check::{self, Selected};
+use crate::error::{Cause, Miscompilation};
 use crate::plan::Plan;
 use crate::target::{Named, Stub, Target};
 use crate::x86::MachineCode;
@@ -11,8 +13,15 @@ use crate::{Error, emit, regalloc, select, stubs};
 /// A frame descriptor gives the frame's size in 16 bits.
 const LARGEST_FRAME: i32 = 0xffe0;
 
+/// A graph in its final layout.
+pub(crate) struct Allocated {
+    pub(crate) cfg: Cfg,
+    /// What it was made from, if it is to be checked.
+    pub(crate) selected: Option<Selected>,
+}
+
 /// Takes a graph from selection to its final layout.
-pub(crate) fn allocate(plan: &Plan<'_>, target: Target, mut cfg: Cfg) -> Result<Cfg, Error> {
+pub(crate) fn allocate(plan: &Plan<'_>, target: Target, mut cfg: Cfg) -> Result<Allocated, Error> {
     let limit = |why| {
         Err(Error::Limit(
             Named(target, plan.program).to_string().into(),
@@ -26,39 +35,50 @@ pub(crate) fn allocate(plan: &Plan<'_>, target: Target, mut cfg: Cfg) -> Result<
     cfg.prune(&order);
     cfg.hoist(&order);
     cfg.place_polls(&order);
+    let source = plan.options.verify.then(|| cfg.clone());
     regalloc::allocate(&mut cfg, &order, plan.runtime);
     cfg.place_frame(plan.runtime);
     cfg.arrange();
     if cfg.deepest > LARGEST_FRAME {
         return limit("its frame would be over 64 KiB");
     }
-    if cfg!(debug_assertions)
-        && let Err((label, flaw)) = cfg.verify()
-    {
-        panic!(
-            "block {label} of {} is wrong: {flaw}",
-            Named(target, plan.program)
-        );
-    }
-    Ok(cfg)
+    let selected = source.map(|cfg| Selected { cfg, order });
+    Ok(Allocated { cfg, selected })
 }
 
-fn assemble(plan: &Plan<'_>, target: Target, cfg: Cfg, listed: bool) -> Result<MachineCode, Error> {
-    let cfg = allocate(plan, target, cfg)?;
-    Ok(emit::emit(
-        &cfg,
-        plan.runtime,
-        listed.then_some(plan.program),
-    ))
+impl Allocated {
+    /// Emits the graph, and checks it and its frame descriptors if that was asked for.
+    pub(crate) fn emit(
+        &self,
+        plan: &Plan<'_>,
+        target: Target,
+        listed: bool,
+    ) -> Result<MachineCode, Error> {
+        let emit = || emit::emit(&self.cfg, plan.runtime, listed.then_some(plan.program));
+        let Some(selected) = &self.selected else {
+            return Ok(emit());
+        };
+        let wrong = |point, cause| Miscompilation {
+            function: Named(target, plan.program).to_string().into(),
+            point,
+            cause,
+        };
+        (self.cfg.verify()).map_err(|(block, it)| wrong(Point::start(block), Cause::Graph(it)))?;
+        let code = emit();
+        check::check(selected, &self.cfg, &code, plan.runtime)
+            .map_err(|(point, it)| wrong(point, Cause::Allocation(it)))?;
+        Ok(code)
+    }
 }
 
 pub(crate) fn code(plan: &Plan<'_>, id: CodeId, listed: bool) -> Result<MachineCode, Error> {
-    assemble(plan, Target::Code(id), select::select(plan, id), listed)
+    let target = Target::Code(id);
+    allocate(plan, target, select::select(plan, id))?.emit(plan, target, listed)
 }
 
 pub(crate) fn stub(plan: &Plan<'_>, stub: Stub, listed: bool) -> Result<MachineCode, Error> {
     match stubs::graph(plan, stub) {
-        Some(cfg) => assemble(plan, stub.into(), cfg, listed),
+        Some(cfg) => allocate(plan, stub.into(), cfg)?.emit(plan, stub.into(), listed),
         None => Ok(stubs::assemble(plan, stub, listed.then_some(plan.program))),
     }
 }

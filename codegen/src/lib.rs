@@ -27,6 +27,7 @@
 //! ```
 
 mod cfg;
+mod check;
 mod emit;
 mod error;
 mod function;
@@ -49,7 +50,7 @@ use rayon::prelude::*;
 use windrow_ir::{CodeId, EntityRef, KnownCallees, Program};
 
 use cfg::Listing;
-pub use error::Error;
+pub use error::{Error, Miscompilation};
 use image::Image;
 use plan::Plan;
 pub use runtime::{Runtime, RuntimeFacts};
@@ -67,6 +68,9 @@ pub struct Options {
     pub symbols: bool,
     /// What the graphs list at indirect calls. It changes no code.
     pub known_callees: KnownCallees,
+    /// Whether to check each function's graph, register allocation and frame descriptors. It
+    /// changes no code, and is the default only in debug builds.
+    pub verify: bool,
 }
 
 impl Default for Options {
@@ -75,6 +79,7 @@ impl Default for Options {
             backtraces: false,
             symbols: true,
             known_callees: KnownCallees::default(),
+            verify: cfg!(debug_assertions),
         }
     }
 }
@@ -109,7 +114,8 @@ fn each_graph(
 ) -> Result<Vec<String>, Error> {
     each_code(plan.program, |id| {
         let (name, program) = (Target::Code(id), plan.program);
-        let cfg = &function::allocate(plan, name, select::select(plan, id))?;
+        // The graphs are not checked: they are where one looks up the place of a fault.
+        let cfg = &function::allocate(plan, name, select::select(plan, id))?.cfg;
         Ok(show(Listing { cfg, name, program }, id.index()))
     })
 }

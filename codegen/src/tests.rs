@@ -11,7 +11,7 @@ use crate::target::Target;
 use crate::{Options, Runtime, asm_text, cfg_dot, cfg_text, compile, function, select};
 
 /// OCaml 5.3 with frame pointers.
-fn runtime() -> Runtime {
+pub(crate) fn runtime() -> Runtime {
     Runtime {
         version: (5, 3),
         frame_pointers: true,
@@ -37,7 +37,7 @@ fn runtime() -> Runtime {
 }
 
 /// A program whose first function is `f`, which must take one value.
-fn program(functions: &str) -> Program {
+pub(crate) fn program(functions: &str) -> Program {
     let text = format!(
         "wir 1\nunit Main\n{functions}\nstatic @f = closure f\ninit {{\n  ccall keep(@f)\n  return\n}}"
     );
@@ -127,7 +127,9 @@ fn the_verifier_finds_broken_graphs() {
         .find(|code| code.1.name == "f".into())
         .unwrap()
         .0;
-    let good = function::allocate(&plan, Target::Code(id), select::select(&plan, id)).unwrap();
+    let good = function::allocate(&plan, Target::Code(id), select::select(&plan, id))
+        .unwrap()
+        .cfg;
     let find = |test: &dyn Fn(Label) -> bool| *good.layout.iter().find(|&&it| test(it)).unwrap();
     let call = find(&|label| good[label].exit.terminator.is_call());
     let exit = find(&|label| good[label].exit.terminator == Terminator::Return);

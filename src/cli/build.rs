@@ -110,6 +110,7 @@ impl Build {
         let mut options = codegen::Options::default();
         options.backtraces = keeps_positions && !program.locations.is_empty();
         options.symbols = !self.linking.strip;
+        options.verify = self.passes.verify;
         if matches!(self.emit, Some(Emit::Cfg | Emit::Dot)) {
             options.known_callees = self.passes.known_callees(program, stages);
         }

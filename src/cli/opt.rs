@@ -50,9 +50,9 @@ pub(super) struct Passes {
     /// Print the program after these passes, on standard error
     #[arg(long, value_enum, value_name = "PASS", value_delimiter = ',')]
     dump: Vec<Pass>,
-    /// Verify the program after each pass
+    /// Verify the program after each pass, and any machine code
     #[arg(long)]
-    verify: bool,
+    pub(super) verify: bool,
     #[command(flatten)]
     claims: Claims,
     #[command(flatten)]

@@ -11,6 +11,7 @@ mod print;
 mod prune;
 mod verify;
 
+use std::fmt;
 use std::ops::{Index, IndexMut, Range};
 
 pub(crate) use builder::{Builder, Operands, Return};
@@ -23,7 +24,6 @@ pub(crate) use instruction::{
 pub(crate) use order::Order;
 pub(crate) use print::Listing;
 use smallvec::SmallVec;
-#[cfg(test)]
 pub(crate) use verify::Flaw;
 use windrow_ir::{CodeId, EntityRef, PrimaryMap};
 
@@ -36,6 +36,33 @@ entity_impl!(Label, "L");
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct VReg(u32);
 entity_impl!(VReg, "v");
+
+/// A place in a block: its start, then each instruction, then its terminator.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Point {
+    pub(crate) block: Label,
+    step: u32,
+}
+
+impl Point {
+    pub(crate) fn start(block: Label) -> Self {
+        Self { block, step: 0 }
+    }
+
+    pub(crate) fn next(self) -> Self {
+        let step = self.step + 1;
+        Self { step, ..self }
+    }
+}
+
+impl fmt::Display for Point {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.step {
+            0 => write!(f, "block {}", self.block),
+            step => write!(f, "instruction {step} of block {}", self.block),
+        }
+    }
+}
 
 /// A run of a pool's items.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -164,6 +191,21 @@ impl Cfg {
 
     pub(crate) fn body(&self, label: Label) -> &[Instruction] {
         &self.instructions[self[label].body.range()]
+    }
+
+    pub(crate) fn instruction_at(&self, point: Point) -> Option<&Instruction> {
+        let index = point.step.checked_sub(1)?;
+        self.body(point.block).get(index as usize)
+    }
+
+    /// The point that has so many of a block's instructions after it, and then the terminator.
+    pub(crate) fn point_before(&self, block: Label, rest: usize) -> Point {
+        let step = (self.body(block).len() - rest) as u32;
+        Point { block, step }
+    }
+
+    pub(crate) fn end_of(&self, block: Label) -> Point {
+        self.point_before(block, 0).next()
     }
 
     pub(crate) fn args(&self, span: Span) -> &[Operand] {

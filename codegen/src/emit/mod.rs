@@ -113,6 +113,7 @@ impl Emitter<'_> {
         let mut body = self.cfg.body(label);
         while let [instruction, rest @ ..] = body {
             body = rest;
+            self.asm.point = self.cfg.point_before(label, rest.len());
             let args = self.cfg.args(instruction.args);
             match instruction.op {
                 Op::Prologue => body = self.prologue(rest),
@@ -134,6 +135,7 @@ impl Emitter<'_> {
                 op => self.instruction(op, instruction.result, args),
             }
         }
+        self.asm.point = self.cfg.end_of(label);
         self.terminator(block);
     }
 

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::{Emitter, mark};
 use crate::Runtime;
-use crate::cfg::{Instruction, Label, Op, Operand, SMALL_FRAME, Stored};
+use crate::cfg::{Instruction, Label, Op, Operand, Point, SMALL_FRAME, Stored};
 use crate::runtime::Fibers;
 use crate::target::{RuntimeSymbol, Stub, Target};
 use crate::value::header;
@@ -27,6 +27,7 @@ pub(super) struct Detour<'a> {
     entry: Mark,
     back: Mark,
     depth: i32,
+    point: Point,
     errand: Errand<'a>,
 }
 
@@ -53,6 +54,7 @@ impl<'a> Emitter<'a> {
             entry,
             back,
             depth,
+            point: self.asm.point,
             errand,
         });
     }
@@ -67,6 +69,7 @@ impl<'a> Emitter<'a> {
         for detour in std::mem::take(&mut self.detours) {
             self.asm.bind(detour.entry);
             self.asm.set_depth(detour.depth);
+            self.asm.point = detour.point;
             match detour.errand {
                 Errand::Collect(roots, sizes) => self.collect(self.collector(), roots, &sizes),
                 Errand::GrowStack if self.cfg.deepest <= SMALL_FRAME => {

@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use windrow_ir::{LocationId, Program};
 
 use super::Condition;
-use crate::cfg::Span;
+use crate::cfg::{Cfg, Point, Span};
 use crate::target::{Named, Target};
 
 /// After so many rounds of lengthening jumps, all the others are lengthened at once.
@@ -65,6 +65,8 @@ pub(crate) struct Frame {
     /// Its descriptor from the frame size on, in [`MachineCode::shapes`].
     pub(crate) shape: Span,
     pub(crate) site: Option<Site>,
+    /// What it describes, for the checker.
+    pub(crate) point: Point,
 }
 
 /// A finished function.
@@ -120,6 +122,8 @@ pub(crate) struct Assembler<'a> {
     unwind: Vec<(Position, Cfa)>,
     shapes: Vec<u8>,
     depth: i32,
+    /// The point of the graph that is being emitted.
+    pub(crate) point: Point,
     alignment: usize,
     /// The program that names targets, if a listing is wanted.
     listed: Option<&'a Program>,
@@ -139,6 +143,7 @@ impl<'a> Assembler<'a> {
             unwind: Vec::new(),
             shapes: Vec::new(),
             depth: 0,
+            point: Point::start(Cfg::ENTRY),
             alignment: 1,
             listed,
             listing: String::new(),
@@ -289,6 +294,7 @@ impl<'a> Assembler<'a> {
             offset: 0,
             shape: Span::new(start, self.shapes.len()),
             site,
+            point: self.point,
         };
         self.frames.push((self.here(), frame));
     }

@@ -4,6 +4,6 @@ mod assembler;
 mod encode;
 mod reg;
 
-pub(crate) use assembler::{Assembler, Cfa, Fixup, MachineCode, Mark, Site};
+pub(crate) use assembler::{Assembler, Cfa, Fixup, Frame, MachineCode, Mark, Site};
 pub(crate) use encode::{Alu, Condition, Rm, Shift, Size, Unary, opcode};
 pub(crate) use reg::*;
