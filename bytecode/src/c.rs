@@ -2,10 +2,12 @@
 
 mod functions;
 mod instructions;
+mod primitives;
 
 use windrow_ir::{ArgumentUse, Extern, ExternId, PrimaryMap};
 
 pub(crate) use self::instructions::Inline;
+use crate::Version;
 
 /// What a call to a C primitive becomes.
 #[derive(Clone, Copy, Debug)]
@@ -35,12 +37,10 @@ pub(crate) enum Lowering {
 pub(crate) fn resolve(
     symbol: &[u8],
     arity: usize,
+    version: Version,
     externs: &mut PrimaryMap<ExternId, Extern>,
 ) -> Lowering {
-    let name = str::from_utf8(symbol)
-        .ok()
-        .and_then(|name| name.strip_prefix("caml_"))
-        .unwrap_or_default();
+    let name = primitives::runtime_name(symbol, version).unwrap_or_default();
     if let Some(inline) = instructions::find(name, arity) {
         return Lowering::Inline(inline);
     }

@@ -242,7 +242,9 @@ impl Scan<'_> {
         let name = name.ok_or(Damage::Operand("primitive"))?;
         let externs = &mut self.layout.program.externs;
         let lowering = self.layout.lowerings.entry((primitive, arguments));
-        let lowering = *lowering.or_insert_with(|| c::resolve(name, arguments as usize, externs));
+        let version = self.image.code.version;
+        let lowering =
+            *lowering.or_insert_with(|| c::resolve(name, arguments as usize, version, externs));
         if let Lowering::Forwarder { knows_arity } = lowering {
             let arity = if knows_arity {
                 self.recent[0].clamp(1, MAX_ARGUMENTS as i32)

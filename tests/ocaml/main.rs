@@ -2,6 +2,7 @@
 //!
 //! `scripts/conformance` runs the long ones, whose names start with `long::`.
 
+mod c_table;
 mod compilers;
 mod damaged;
 mod debugging;
@@ -34,6 +35,7 @@ fn main() -> ExitCode {
         errors::trials,
         ocamltest::trials,
         primitives::trials,
+        c_table::trials,
         reading::trials,
         reports::trials,
         damaged::trials,

@@ -30,7 +30,7 @@ enum Behaviour {
 
 use Behaviour::{Acts, Builds, Reads, Writes};
 
-/// Describes `symbol`, whose `name` without `caml_` is empty if it has no such prefix.
+/// Describes `symbol`, whose `name` without `caml_` is empty if the runtime does not define it.
 pub(super) fn describe(symbol: &[u8], name: &str, arity: usize) -> Extern {
     let mut function = Extern::unknown(symbol.into(), arity);
     if let Some((entry, params, result)) = unboxed(name).filter(|row| row.1.len() == arity) {
@@ -124,17 +124,15 @@ fn shallow(name: &str) -> Option<(Outcome, Behaviour)> {
             (INT, Writes)
         }
 
-        "format_int"
-        | "format_float"
-        | "int32_format"
-        | "int64_format"
-        | "nativeint_format"
+        "format_float"
         | "hexstring_of_float"
         | "md5_string"
         | "md5_bytes"
         | "sys_executable_name"
         | "runtime_variant"
         | "runtime_parameters" => (STRING, Builds),
+        // They raise if the format is too long.
+        "format_int" | "int32_format" | "int64_format" | "nativeint_format" => (STRING, Acts),
         "create_bytes" | "create_string" | "md5_chan" | "blake2_string" | "blake2_bytes"
         | "blake2_final" | "sys_getenv" | "sys_unsafe_getenv" | "sys_getcwd" => (STRING, Acts),
 
@@ -245,8 +243,7 @@ fn shallow(name: &str) -> Option<(Outcome, Behaviour)> {
         | "ba_get_1"
         | "ba_get_2"
         | "ba_get_3"
-        | "ba_sub"
-        | "ba_change_layout" => (UNKNOWN, Acts),
+        | "ba_sub" => (UNKNOWN, Acts),
         _ => return None,
     })
 }
@@ -262,9 +259,9 @@ fn structured(name: &str) -> Option<(&'static [ArgumentUse], Outcome, Behaviour)
         "output_value_to_bytes" | "output_value_to_string" => (&[Escapes, Deep], STRING, Acts),
         "output_value_to_buffer" => (&[S, S, S, Escapes, Deep], INT, Acts),
 
-        "make_vect" | "array_make" | "uniform_array_make" | "floatarray_make" => {
-            (&[S, Element], ARRAY, Acts)
-        }
+        "make_vect" | "array_make" | "floatarray_make" => (&[S, Element], ARRAY, Acts),
+        // It leaves a float boxed, where an `ARRAY` of floats is flat.
+        "uniform_array_make" => (&[S, Escapes], UNKNOWN, Acts),
         "array_sub" | "uniform_array_sub" | "floatarray_sub" => (&[Elements, S, S], ARRAY, Builds),
         "array_append" | "uniform_array_append" | "floatarray_append" => {
             (&[Elements, Elements], ARRAY, Acts)
@@ -283,6 +280,8 @@ fn structured(name: &str) -> Option<(&'static [ArgumentUse], Outcome, Behaviour)
         "ba_set_generic" => (&[S, Deep, Deep], INT, Acts),
         "ba_fill" => (&[S, Deep], INT, Acts),
         "ba_get_generic" | "ba_slice" | "ba_reshape" => (&[S, Deep], UNKNOWN, Acts),
+        // It gives back an array that has the layout already.
+        "ba_change_layout" => (&[Escapes, S], UNKNOWN, Acts),
         "ba_create" => (&[S, S, Deep], UNKNOWN, Acts),
 
         "sys_open" => (&[S, Deep, S], INT, Acts),
