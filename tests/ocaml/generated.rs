@@ -6,6 +6,7 @@
 mod generator;
 mod term;
 
+use std::ops::Range;
 use std::path::Path;
 use std::{env, fs};
 
@@ -14,14 +15,20 @@ use libtest_mimic::Trial;
 use crate::support::{Outcome, TINY_HEAP, Verdict, Workspace, ocaml_test};
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let seeds = env::var("WINDROW_PROGRAMS").unwrap_or("0..24".into());
+    seeds(0..24)
+        .map(|seed| ocaml_test(format!("generated::{seed}"), move || check(seed)))
+        .collect()
+}
+
+/// The seeds that `WINDROW_PROGRAMS` names, or else `default`.
+pub(crate) fn seeds(default: Range<u64>) -> Range<u64> {
+    let Ok(seeds) = env::var("WINDROW_PROGRAMS") else {
+        return default;
+    };
     let bounds = seeds
         .split_once("..")
         .and_then(|(start, end)| Some(start.parse().ok()?..end.parse().ok()?));
-    let seeds = bounds.expect("WINDROW_PROGRAMS is START..END");
-    seeds
-        .map(|seed: u64| ocaml_test(format!("generated::{seed}"), move || check(seed)))
-        .collect()
+    bounds.expect("WINDROW_PROGRAMS is START..END")
 }
 
 fn check(seed: u64) -> Verdict {

@@ -12,6 +12,7 @@ mod generated;
 mod header;
 mod interruptions;
 mod manual;
+mod observed;
 mod ocamltest;
 mod primitives;
 mod reading;
@@ -46,6 +47,7 @@ fn main() -> ExitCode {
         generated::trials,
         header::trials,
         interruptions::trials,
+        observed::trials,
         manual::trials,
         zero_alloc::trials,
     ] {
