@@ -1,7 +1,7 @@
 //! The passes, in order.
 
 use windrow_analysis::{Analysis, Decisions, Scope, traverse};
-use windrow_ir::Program;
+use windrow_ir::{Observers, Program};
 use windrow_rewrite::Counts;
 use windrow_rules::SolveOptions;
 
@@ -119,7 +119,13 @@ fn reap(
     options: SolveOptions,
     observer: &mut dyn Observer,
 ) -> Counts {
-    let analysis = analyze(program, options, observer);
+    observer.stage(Stage::Traverse);
+    let mut flow = traverse(program);
+    if Observers::of(program).is_open {
+        flow = flow.watched_from_outside();
+    }
+    observer.stage(Stage::Solve);
+    let analysis = flow.solve(options);
     observer.stage(Stage::Decide);
     let decisions = Decisions::new(program, &analysis, scope);
     observer.stage(Stage::Rebuild);

@@ -1,9 +1,10 @@
 //! The solution, as questions about the program.
 
-use windrow_ir::{CodeId, Cont, Number};
+use windrow_ir::{CodeId, Cont, Number, Watcher};
 use windrow_rules::{Node, Solution};
 
 use crate::accumulator::Definition;
+use crate::lifetimes::Lifetimes;
 use crate::link::{Route, offset};
 use crate::{Builtin, FlowGraph, Nodes};
 
@@ -12,6 +13,7 @@ use crate::{Builtin, FlowGraph, Nodes};
 pub struct Analysis {
     pub(crate) flow: FlowGraph,
     pub(crate) solution: Solution,
+    pub(crate) lifetimes: Lifetimes,
 }
 
 /// How many of something there are, and how many of them matter at run time.
@@ -49,6 +51,17 @@ impl Analysis {
     #[inline]
     pub fn is_used(&self, node: Node) -> bool {
         self.solution.has_usage(node)
+    }
+
+    /// What can see the death of a value that this one may be, or may keep alive.
+    #[inline]
+    pub fn watcher(&self, node: Node) -> Option<Watcher> {
+        self.lifetimes.watcher(node)
+    }
+
+    /// Whether nothing reads a place, which is used only because it has a [`watcher`](Self::watcher).
+    pub fn is_only_kept(&self, node: Node) -> bool {
+        self.lifetimes.kept.contains(&node) && self.is_used(node)
     }
 
     /// Whether a value can exist at run time.

@@ -1,13 +1,16 @@
 //! Link-time analysis in three steps: a graph for each unit, one solution for them all, and each
 //! unit's share of that solution.
 
+use std::ops::Range;
+
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
-use windrow_ir::{EntityRef, FunctionSlot, Name, Program, ValueSlot};
+use windrow_ir::{EntityRef, FunctionSlot, Name, Program, ValueSlot, Watcher};
 use windrow_rules::saved::{Problem, Saved};
 use windrow_rules::{Field, Graph, Node, Solution, SolveOptions, solve};
 
 use crate::accumulator::{Accumulator, Definition, Renaming};
+use crate::lifetimes::{self, Lifetimes, Places, Subject, Watch};
 use crate::link::{Callees, link};
 use crate::{Access, Analysis, Builtin, Tally, UnitGraph, traverse};
 
@@ -48,6 +51,7 @@ pub enum JoinError {
 
 const USED: u8 = 1;
 const EXISTS: u8 = 2;
+const HOLDS_WATCHED: u8 = 4;
 
 /// The solution of several units' graphs, as far as rebuilding each of them needs it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,7 +65,7 @@ pub struct UnitSolution {
     name: Vec<u8>,
     /// Of the graph that was solved.
     checksum: u32,
-    /// [`USED`] and [`EXISTS`], for each node of that graph.
+    /// [`USED`], [`EXISTS`] and [`HOLDS_WATCHED`], for each node of that graph.
     marks: Vec<u8>,
     /// Whether each function, in order and without top-level code, can run.
     functions: Vec<bool>,
@@ -99,6 +103,7 @@ impl UnitSolution {
 /// Where a unit's nodes, slots and code are in the joined graph.
 struct Placement {
     nodes: Vec<Node>,
+    own_nodes: Range<usize>,
     first_value_slot: usize,
     first_function_slot: usize,
     shared_slots: HashMap<Field, Field>,
@@ -143,6 +148,7 @@ fn place(units: &[&UnitGraph], graph: &mut Graph) -> Vec<Placement> {
         let nodes = (0..Builtin::COUNT).chain(first..first + own);
         let mut placement = Placement {
             nodes: nodes.map(|index| Node::new(index as u32)).collect(),
+            own_nodes: first..first + own,
             first_value_slot: values,
             first_function_slot: functions,
             shared_slots: HashMap::new(),
@@ -239,12 +245,47 @@ impl JointSolution {
                 whole.graph.any_usage(node);
             }
         }
-        let (graph, ..) = link(whole, Callees::Keep);
-        let solution = solve(&graph, options);
+        let first_linked = whole.graph.node_count();
+        let (mut graph, extras, _) = link(whole, Callees::Keep);
+        let mut solution = solve(&graph, options);
+        // A unit's graph does not say what is watched, but only that something is.
+        let guard = if world == World::Open {
+            Builtin::Outside
+        } else {
+            Builtin::Watcher
+        };
+        let mut lifetimes = Lifetimes::default();
+        if solution.any_usage(guard.node()) {
+            let (mut places, mut made_up) = (Vec::new(), Vec::new());
+            for (unit, placement) in units.iter().zip(&placements) {
+                let end = placement.own_nodes.end - unit.parts.extras.len();
+                let functions = unit
+                    .parts
+                    .codes
+                    .iter()
+                    .map(|it| it.function.renamed(|n| placement.node(n)));
+                places.extend(Places::list(
+                    placement.own_nodes.start,
+                    &functions.collect::<Vec<_>>(),
+                    end,
+                ));
+                made_up.extend(end..placement.own_nodes.end);
+            }
+            let made_up = made_up
+                .into_iter()
+                .chain(first_linked..)
+                .map(|at| Node::new(at as u32));
+            let subject = Subject {
+                watches: &[Watch::from_outside(guard)],
+                places: &places,
+                extras: &made_up.zip(extras).collect::<Vec<_>>(),
+            };
+            lifetimes = lifetimes::settle(&subject, &mut graph, &mut solution, options);
+        }
         let shares = units.iter().zip(&placements);
         Ok(Self {
             units: shares
-                .map(|(unit, placement)| share(unit, placement, &solution))
+                .map(|(unit, placement)| share(unit, placement, &solution, &lifetimes))
                 .collect(),
         })
     }
@@ -290,14 +331,34 @@ impl JointSolution {
             }
         }
         let solution = solve(&known, SolveOptions::default());
-        Ok(Analysis { flow, solution })
+        let holds = marks
+            .iter()
+            .map(|all| (all & HOLDS_WATCHED != 0).then_some(Watcher::Outside));
+        let lifetimes = Lifetimes {
+            holds: holds.collect(),
+            ..Lifetimes::default()
+        };
+        Ok(Analysis {
+            flow,
+            solution,
+            lifetimes,
+        })
     }
 }
 
-fn share(unit: &UnitGraph, placement: &Placement, solution: &Solution) -> UnitSolution {
+fn share(
+    unit: &UnitGraph,
+    placement: &Placement,
+    solution: &Solution,
+    lifetimes: &Lifetimes,
+) -> UnitSolution {
     let mark = |holds, mark| if holds { mark } else { 0 };
     let mut marks: Vec<_> = (placement.nodes.iter())
-        .map(|&node| mark(solution.has_usage(node), USED) | mark(solution.has_source(node), EXISTS))
+        .map(|&node| {
+            mark(solution.has_usage(node), USED)
+                | mark(solution.has_source(node), EXISTS)
+                | mark(lifetimes.watcher(node).is_some(), HOLDS_WATCHED)
+        })
         .collect();
     let mut functions = Vec::new();
     for (code, name) in unit.parts.codes.iter().zip(&unit.function_names) {

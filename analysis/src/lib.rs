@@ -38,6 +38,7 @@ mod decisions;
 mod describe;
 mod field;
 mod join;
+mod lifetimes;
 mod link;
 mod nodes;
 mod order;

@@ -9,6 +9,7 @@ use windrow_ir::{
 };
 use windrow_rules::{Field, Function, Graph, Node};
 
+use crate::lifetimes::Places;
 use crate::{Access, Input};
 
 /// A node that every program has.
@@ -281,6 +282,15 @@ impl Nodes {
             Simple::Naked(number, _) => Builtin::number(number).node(),
             Simple::Var(_) | Simple::Poison(_) => Builtin::Poison.node(),
         }
+    }
+
+    pub(crate) fn places(&self) -> Vec<Places> {
+        let functions: Vec<_> = self.codes.values().map(|code| code.function).collect();
+        Places::list(Builtin::COUNT, &functions, self.first_extra)
+    }
+
+    pub(crate) fn numbered_extras(&self) -> impl Iterator<Item = (Node, Extra)> {
+        ((self.first_extra as u32..).map(Node::new)).zip(self.extras.iter().copied())
     }
 
     /// The function that owns a node of an interface, a variable or a local.

@@ -5,6 +5,7 @@ use windrow_ir::{CodeId, EntityRef, FunctionSlot, Prim, Program, SlotId, StaticD
 use windrow_rules::{Field, Graph, Node, SolveOptions};
 
 use crate::accumulator::{Accumulator, CodeInterface, Renaming};
+use crate::lifetimes::{self, Lifetimes, Subject, Watch};
 use crate::link::{Callees, Links, link};
 use crate::walk::Context;
 use crate::zero_alloc::roots::{self, Checked};
@@ -20,6 +21,7 @@ pub struct FlowGraph {
     pub(crate) nodes: Nodes,
     pub(crate) links: Links,
     checked: Vec<Checked>,
+    watches: Vec<Watch>,
 }
 
 impl FlowGraph {
@@ -33,14 +35,32 @@ impl FlowGraph {
         &self.nodes
     }
 
+    /// Assumes that code beyond the program's imports and exports can tell when values die. A
+    /// rebuild of anything less than a whole program needs this.
+    #[must_use]
+    pub fn watched_from_outside(mut self) -> Self {
+        self.watches.push(Watch::from_outside(Builtin::Outside));
+        self
+    }
+
     /// Solves it. Code under a zero-alloc check that would be dead becomes a root.
     pub fn solve(mut self, options: SolveOptions) -> Analysis {
         let mut solution = windrow_rules::solve(&self.graph, options);
         while roots::revive(&self.checked, &solution, &mut self.graph) {
             solution = windrow_rules::solve(&self.graph, options);
         }
+        let mut lifetimes = Lifetimes::default();
+        if self.watches.iter().any(|it| it.is_active(&solution)) {
+            let subject = Subject {
+                watches: &self.watches,
+                places: &self.nodes.places(),
+                extras: &self.nodes.numbered_extras().collect::<Vec<_>>(),
+            };
+            lifetimes = lifetimes::settle(&subject, &mut self.graph, &mut solution, options);
+        }
         Analysis {
             solution,
+            lifetimes,
             flow: self,
         }
     }
@@ -62,6 +82,7 @@ pub fn traverse(program: &Program) -> FlowGraph {
     nodes.extras = extras;
     FlowGraph {
         checked: roots::checked(program, &nodes),
+        watches: lifetimes::watches(program, &nodes),
         graph,
         nodes,
         links,
@@ -95,7 +116,7 @@ pub(crate) fn accumulate(program: &Program) -> (Accumulator, Nodes) {
         program,
         nodes: &nodes,
         projections: projections(program),
-        may_watch: program.externs.values().any(crate::walk::watches_lifetimes),
+
         shared_slots: program
             .shared_slots()
             .map(|slot| Access::from(slot).field())

@@ -148,7 +148,6 @@ impl Saved for UnitGraph {
             }
         }
         for code in &parts.codes {
-            check.require(code.function.code().index() >= Builtin::COUNT);
             check.nodes(code.function.code(), code.function.node_count());
         }
         check.require(
@@ -161,6 +160,13 @@ impl Saved for UnitGraph {
             (parts.calls.iter()).map(|call| call.arguments as usize + call.results as usize);
         check.require(passed.sum::<usize>() == parts.call_nodes.len());
         check.require(self.function_names.len() == parts.codes.len());
+        // Symbols come first, then each function's nodes in turn, then those that were made up.
+        let mut next = Builtin::COUNT;
+        for function in parts.codes.iter().map(|code| code.function) {
+            check.require(function.code().index() >= next);
+            next = function.code().index() + function.node_count();
+        }
+        check.require(next + parts.extras.len() <= parts.graph.node_count());
         match check.is_sound.into_inner() {
             true => Ok(()),
             false => Err(Problem::Invalid(

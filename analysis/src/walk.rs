@@ -8,8 +8,8 @@ mod extended;
 
 use hashbrown::HashSet;
 use windrow_ir::{
-    Binding, Body, Callee, CodeId, Comparison, Cont, Destination, EntitySet, Extern, FunctionSlot,
-    IntKind, Mutability, Prim, Program, Role, SetId, Simple, StaticData, Symbol, Terminator, Var,
+    Binding, Body, Callee, CodeId, Comparison, Cont, Destination, EntitySet, FunctionSlot, IntKind,
+    Local, Mutability, Prim, Program, Role, SetId, Simple, StaticData, Symbol, Terminator, Var,
     tag,
 };
 use windrow_rules::{Field, Node};
@@ -28,20 +28,6 @@ pub(crate) struct Context<'a> {
     pub(crate) projections: Vec<(FunctionSlot, Field)>,
     /// The slots that other units may build and project.
     pub(crate) shared_slots: HashSet<Field>,
-    /// Whether any C function, live or not, watches lifetimes.
-    pub(crate) may_watch: bool,
-}
-
-/// Whether a call lets the program tell when a value dies.
-pub(crate) fn watches_lifetimes(function: &Extern) -> bool {
-    matches!(
-        function.name.as_bytes(),
-        b"caml_weak_create"
-            | b"caml_ephe_create"
-            | b"caml_final_register"
-            | b"caml_final_register_called_without_value"
-            | b"caml_memprof_start"
-    )
 }
 
 /// Whether the runtime gives blocks of this tag a life of their own, as it does lazy values.
@@ -137,6 +123,7 @@ impl Accumulator {
             guard: context.nodes.function(id).code(),
             is_top_level: context.program.units[code.unit].init == id,
             scalars: EntitySet::with_capacity(body.vars.len()),
+            keepers: body.keepers(),
             out: self,
             context,
             id,
@@ -189,6 +176,7 @@ struct Walk<'a> {
     entries: Entries,
     /// Results of arithmetic: testing one reads no allocation.
     scalars: EntitySet<Var>,
+    keepers: EntitySet<Local>,
 }
 
 impl<'a> Walk<'a> {
@@ -256,24 +244,10 @@ impl<'a> Walk<'a> {
 
     /// A store has a node of its own, whose usage says whether anything reads it back.
     fn store(&mut self, result: Node, input: Input, base: Simple, value: Simple) {
-        let may_point = value.var().is_some_and(|var| !self.scalars.contains(var));
         let (stored, value) = (self.out.extra(Extra::Stored(result)), self.node(value));
         self.out.define(result, Definition::Store(stored));
         self.out.graph.propagate(self.guard, stored, value);
         self.write(stored, input, base);
-        if may_point {
-            self.keep_if_watched(base);
-        }
-    }
-
-    /// Where lifetimes are watched, a store or a global may be there only to keep a value alive.
-    fn keep_if_watched(&mut self, holder: Simple) {
-        if self.context.may_watch {
-            let (watcher, holder) = (Builtin::Watcher.node(), self.node(holder));
-            self.out
-                .graph
-                .propagate(watcher, Builtin::Inspected.node(), holder);
-        }
     }
 
     fn binding(&mut self, binding: &Binding, tag_of: impl Fn(Simple) -> Option<u8>) {
@@ -329,12 +303,13 @@ impl<'a> Walk<'a> {
                 self.store(result, Input::Element, args[0], args[2]);
             }
             Prim::GlobalInit(symbol) => {
-                self.keep_if_watched(symbol.into());
                 let value = self.node(args[0]);
                 self.out
                     .define(nodes.symbol(symbol), Definition::Same(value));
                 self.out.graph.alias(nodes.symbol(symbol), value);
             }
+            // It matters only if its operand holds a watched value, and then that stays anyway.
+            Prim::LocalSet(local) if self.keepers.contains(local) => {}
             Prim::LocalSet(local) => {
                 let value = self.node(args[0]);
                 self.out.graph.alias(nodes.local(self.id, local), value);

@@ -77,8 +77,33 @@ impl<'a> Constants<'a> {
     pub(crate) fn out_of_bounds(&mut self) -> Symbol {
         let constructor = self.exception(PredefinedException::InvalidArgument);
         let message = self.unique(StaticData::String(b"index out of bounds".to_vec()));
-        let fields = vec![constructor.into(), message.into()];
-        self.unique(StaticData::Block(0, Mutability::Immutable, fields))
+        self.record(&[constructor.into(), message.into()])
+    }
+
+    fn record(&mut self, fields: &[Simple]) -> Symbol {
+        self.unique(StaticData::Block(0, Mutability::Immutable, fields.to_vec()))
+    }
+
+    /// A table of symbols with no entry.
+    fn empty_symbols(&mut self) -> Simple {
+        self.record(&[Simple::Int(0), Simple::UNIT]).into()
+    }
+
+    /// The sections of a program with no units and no primitives, as a list by name.
+    pub(crate) fn empty_section_list(&mut self) -> Symbol {
+        let [symb, prim, empty] = [&b"SYMB"[..], b"PRIM", b""]
+            .map(|text| self.unique(StaticData::String(text.to_vec())).into());
+        let symbols = self.empty_symbols();
+        let [first, second] =
+            [[symb, symbols], [prim, empty]].map(|pair| self.record(&pair).into());
+        let rest = self.record(&[second, Simple::UNIT]).into();
+        self.record(&[first, rest])
+    }
+
+    /// The same as the record of OCaml 5.2 and later.
+    pub(crate) fn empty_section_record(&mut self) -> Symbol {
+        let symbols = self.empty_symbols();
+        self.record(&[symbols, Simple::UNIT, Simple::UNIT, Simple::UNIT])
     }
 
     /// The operand for a global that `unit` is the first to name. A unit's is imported until its

@@ -3,8 +3,9 @@
 
 use hashbrown::HashMap;
 use windrow_ir::{
-    ClosureFunction, ClosureSet, CodeId, EntityRef, FunctionSlot, Name, PredefinedException,
-    PrimaryMap, Program, Simple, Slot, StaticData, Symbol, Unit, UnitId, ValueSlot,
+    ClosureFunction, ClosureSet, CodeId, EntityRef, ExternId, FunctionSlot, Name, Observers,
+    PredefinedException, PrimaryMap, Program, Simple, Slot, StaticData, Symbol, Unit, UnitId,
+    ValueSlot,
 };
 
 use crate::c::{self, Lowering};
@@ -69,6 +70,8 @@ pub(crate) enum Role {
     Member(Set, u32),
     /// Stands, with this arity, for a function that a `let rec` has yet to build.
     Forwarder(Set, u32),
+    /// Stands for loaded code, and calls the C function that refuses to load any.
+    Reifier(ExternId),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -93,6 +96,8 @@ pub(crate) struct Layout<'a> {
     pub(crate) lowerings: HashMap<(u32, u32), Lowering>,
     pub(crate) division_by_zero: Symbol,
     pub(crate) out_of_bounds: Symbol,
+    /// Whether the program may tell when a value dies, so that discarded loads matter.
+    pub(crate) sees_deaths: bool,
 }
 
 impl<'a> Layout<'a> {
@@ -108,6 +113,7 @@ impl<'a> Layout<'a> {
             lowerings: HashMap::new(),
             division_by_zero: constants.exception(PredefinedException::DivisionByZero),
             out_of_bounds: constants.out_of_bounds(),
+            sees_deaths: false,
         };
         let mut scan = Scan {
             image,
@@ -129,6 +135,7 @@ impl<'a> Layout<'a> {
             return Err(image.code.damaged(pc, Damage::Truncated));
         }
         scan.layout.program.symbols = scan.constants.symbols;
+        scan.layout.sees_deaths = Observers::of(&scan.layout.program).sees_deaths;
         Ok(scan.layout)
     }
 
@@ -243,8 +250,15 @@ impl Scan<'_> {
         let externs = &mut self.layout.program.externs;
         let lowering = self.layout.lowerings.entry((primitive, arguments));
         let version = self.image.code.version;
-        let lowering =
-            *lowering.or_insert_with(|| c::resolve(name, arguments as usize, version, externs));
+        let lowering = *lowering.or_insert_with(|| {
+            c::resolve(
+                name,
+                arguments as usize,
+                version,
+                externs,
+                &mut self.constants,
+            )
+        });
         if let Lowering::Forwarder { knows_arity } = lowering {
             let arity = if knows_arity {
                 self.recent[0].clamp(1, MAX_ARGUMENTS as i32)
@@ -253,6 +267,10 @@ impl Scan<'_> {
             };
             let set = self.set(pc, 1, 1)?;
             self.function(Role::Forwarder(set, arity as u32), pc);
+        }
+        if let Lowering::Reify(function) = lowering {
+            self.set(pc, 1, 0)?;
+            self.function(Role::Reifier(function), pc);
         }
         Ok(())
     }

@@ -4,13 +4,17 @@
 mod c_call;
 mod control;
 mod destinations;
+mod lifetimes;
 mod recursion;
 mod split;
 mod ssa;
 mod translate;
 
 use rayon::prelude::*;
-use windrow_ir::{Body, Code, EntityRef, Kind, LocationId, Name, Program};
+use windrow_ir::{
+    Body, BodyBuilder, Callee, Code, Destination, EntityRef, Kind, LocationId, Name, Program,
+    Simple,
+};
 
 use self::recursion::Shapes;
 use self::split::Graph;
@@ -68,7 +72,7 @@ fn code(layout: &Layout, debug: &DebugInfo, function: &Function) -> Result<Code,
     let (name, location) = match function.role {
         Role::Initialiser => (layout.program.units[function.unit].name.clone(), None),
         Role::Member(set, _) => source(debug, function, set.pc).unwrap_or_default(),
-        Role::Forwarder(..) => Default::default(),
+        Role::Forwarder(..) | Role::Reifier(_) => Default::default(),
     };
     Ok(Code {
         name,
@@ -112,6 +116,11 @@ fn body(
 ) -> Result<Body, Error> {
     if let Role::Forwarder(set, arity) = function.role {
         return Ok(recursion::forwarder(set, arity));
+    }
+    if let Role::Reifier(reify) = function.role {
+        let mut builder = BodyBuilder::new([Kind::Value; 2]);
+        builder.call(Callee::C(reify), &[Simple::UNIT; 3], Destination::Tail);
+        return Ok(builder.finish());
     }
     let graph = Graph::new(
         &layout.code,

@@ -33,7 +33,8 @@ pub(crate) fn allocate(plan: &Plan<'_>, target: Target, mut cfg: Cfg) -> Result<
     }
     let order = Order::new(&mut cfg);
     cfg.prune(&order);
-    cfg.hoist(&order);
+    cfg.options.stress = plan.options.stress;
+    cfg.hoist(&order, plan.headers_are_fixed());
     cfg.place_polls(&order);
     let source = plan.options.verify.then(|| cfg.clone());
     regalloc::allocate(&mut cfg, &order, plan.runtime);

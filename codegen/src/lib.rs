@@ -71,6 +71,8 @@ pub struct Options {
     /// Whether to check each function's graph, register allocation and frame descriptors. It
     /// changes no code, and is the default only in debug builds.
     pub verify: bool,
+    /// For tests: whether the collector and any pending handlers run at every safe point.
+    pub stress: bool,
 }
 
 impl Default for Options {
@@ -80,6 +82,7 @@ impl Default for Options {
             symbols: true,
             known_callees: KnownCallees::default(),
             verify: cfg!(debug_assertions),
+            stress: false,
         }
     }
 }

@@ -1,7 +1,9 @@
 //! What is decided for the whole program before any function is compiled.
 
 use rayon::prelude::*;
-use windrow_ir::{Callee, CodeId, Destination, EntityRef, Program, StaticData, Terminator};
+use windrow_ir::{
+    Callee, CodeId, Destination, EntityRef, Observers, Program, StaticData, Terminator,
+};
 
 use crate::{Error, Options, Runtime, SlotConstraints, SlotOffsets};
 
@@ -13,8 +15,9 @@ pub(crate) struct Plan<'a> {
     /// Whether some closure is tupled yet has under two parameters, so that the count of
     /// arguments does not say where a closure's full entry is.
     pub(crate) has_short_tuples: bool,
-    /// A postorder of the graph of tail calls. The last node stands for every closure.
-    tail_order: Vec<u32>,
+    observers: Observers,
+    /// A postorder of the graph of the calls that may poll. The last node stands for every closure.
+    call_order: Vec<u32>,
 }
 
 impl<'a> Plan<'a> {
@@ -23,9 +26,10 @@ impl<'a> Plan<'a> {
         runtime: &'a Runtime,
         options: &'a Options,
     ) -> Result<Self, Error> {
-        let (slots, tail_order) = rayon::join(
+        let observers = Observers::of(program);
+        let (slots, call_order) = rayon::join(
             || SlotConstraints::of(program).finalize(),
-            || postorder(&tail_calls(program)),
+            || postorder(&polling_calls(program, observers)),
         );
         Ok(Self {
             program,
@@ -34,15 +38,32 @@ impl<'a> Plan<'a> {
             slots: slots?,
             has_short_tuples: (program.codes.values())
                 .any(|code| code.is_tupled && code.arguments().len() < 2),
-            tail_order,
+            observers,
+            call_order,
         })
     }
 
-    /// Whether this tail call is one of those that break every cycle of tail calls with a poll.
-    pub(crate) fn closes_tail_cycle(&self, caller: CodeId, callee: Callee) -> bool {
-        node(self.program, callee)
-            .is_some_and(|callee| self.tail_order[callee] >= self.tail_order[caller.index()])
+    /// Whether this call is one of those that break every cycle of calls with a poll.
+    pub(crate) fn closes_cycle(&self, caller: CodeId, callee: Callee, to: Destination) -> bool {
+        may_poll(self.observers, to)
+            && node(self.program, callee)
+                .is_some_and(|callee| self.call_order[callee] >= self.call_order[caller.index()])
     }
+
+    /// Whether a value may point outside the heap, at what has no header.
+    pub(crate) fn has_naked_pointers(&self) -> bool {
+        self.observers.calls_stubs && self.runtime.fibers.is_none()
+    }
+
+    /// Whether every pointer follows a header whose size never changes.
+    pub(crate) fn headers_are_fixed(&self) -> bool {
+        !self.has_naked_pointers() && !self.observers.changes_headers
+    }
+}
+
+/// Tail calls can loop for ever. Other recursion ends, so it polls only if something may be waiting.
+fn may_poll(observers: Observers, destination: Destination) -> bool {
+    destination == Destination::Tail || observers.waits_for_polls
 }
 
 /// Effect operations have none: each switch of stack follows an allocation.
@@ -54,7 +75,7 @@ fn node(program: &Program, callee: Callee) -> Option<usize> {
     }
 }
 
-fn tail_calls(program: &Program) -> Vec<Vec<usize>> {
+fn polling_calls(program: &Program, observers: Observers) -> Vec<Vec<usize>> {
     let mut graph: Vec<Vec<usize>> = (program.codes.values().as_slice().par_iter())
         .map(|code| {
             let callees = code
@@ -62,7 +83,9 @@ fn tail_calls(program: &Program) -> Vec<Vec<usize>> {
                 .conts
                 .values()
                 .filter_map(|cont| match cont.terminator {
-                    Terminator::Call(callee, Destination::Tail) => node(program, callee),
+                    Terminator::Call(callee, to) if may_poll(observers, to) => {
+                        node(program, callee)
+                    }
                     _ => None,
                 });
             callees.collect()

@@ -44,7 +44,7 @@ pub(crate) enum Stub {
     Send(u32),
     /// Calls a C function that may allocate.
     CallC(Foreign),
-    /// Calls one that does not, on the system stack.
+    /// Calls one that does not, once the system stack is in use and has room.
     CallNoAlloc(Foreign),
     /// Reserves so many words of the minor heap.
     Allocate(u32),
@@ -66,6 +66,8 @@ pub(crate) enum Stub {
     Invalid,
     /// Makes a stack overflow keep what has been allocated, on OCaml 4.
     GuardOverflow,
+    /// Makes the next safe point collect.
+    Stress,
     /// Expands the packed data before `main` runs.
     Unpack,
 }
@@ -111,6 +113,7 @@ macro_rules! runtime_symbols {
 }
 
 runtime_symbols! {
+    AdjustGcSpeed "caml_adjust_gc_speed",
     Alloc "caml_alloc",
     AtomicCasField "caml_atomic_cas_field",
     CCall "caml_c_call",
@@ -121,6 +124,7 @@ runtime_symbols! {
     FatalError "caml_fatal_error",
     GcPhase "caml_gc_phase",
     GlobalHeapState "caml_global_heap_state",
+    ImageEnd "_end",
     Int32Ops "caml_int32_ops",
     Int64Ops "caml_int64_ops",
     MinorHeapsEnd "caml_minor_heaps_end",
@@ -128,11 +132,13 @@ runtime_symbols! {
     ModifyRoot "caml_modify_generational_global_root",
     NativeintOps "caml_nativeint_ops",
     ObjDup "caml_obj_dup",
+    ObjTag "caml_obj_tag",
     Perform "caml_perform",
     RaiseExn "caml_raise_exn",
     ReallocRefTable "caml_realloc_ref_table",
     RegisterRoot "caml_register_generational_global_root",
     Reperform "caml_reperform",
+    RequestMinorGc "caml_request_minor_gc",
     ReraiseExn "caml_reraise_exn",
     Resume "caml_resume",
     Runstack "caml_runstack",
@@ -200,6 +206,7 @@ impl fmt::Display for Named<'_> {
                 Stub::FiberStart => f.write_str("windrow_fiber_start"),
                 Stub::Invalid => f.write_str("windrow_invalid"),
                 Stub::GuardOverflow => f.write_str("windrow_guard_overflow"),
+                Stub::Stress => f.write_str("windrow_stress"),
                 Stub::Unpack => f.write_str("windrow_unpack"),
             },
         }

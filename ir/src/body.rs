@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::ops::{Index, IndexMut, Range};
 
 use crate::{
-    CodeId, Cont, ExternId, FunctionSlot, Kind, Local, LocationId, Name, Prim, PrimaryMap, SetId,
-    Simple, ValueSlot, Var,
+    CodeId, Cont, EntitySet, ExternId, FunctionSlot, Kind, Local, LocationId, Name, Prim,
+    PrimaryMap, SetId, Simple, ValueSlot, Var,
 };
 
 /// A list in one of a body's pools: `&body[span]` is the slice.
@@ -233,6 +233,7 @@ pub struct Body {
     pub sets: PrimaryMap<SetId, ClosureSet>,
     /// The continuations, in any order after [`Body::ENTRY`]. Some may be unreachable.
     pub conts: PrimaryMap<Cont, Continuation>,
+    pub(crate) lasting: Vec<Var>,
     pub(crate) params: Vec<Var>,
     pub(crate) bindings: Vec<Binding>,
     pub(crate) operands: Vec<Simple>,
@@ -277,6 +278,33 @@ impl Body {
             Simple::Naked(number, _) => Kind::Naked(number),
             Simple::Poison(kind) => kind,
         }
+    }
+
+    /// The variables of top-level code that the source binds for good, and not as temporaries.
+    /// Only their values may be given globals. The text form omits this.
+    pub fn lasting(&self) -> &[Var] {
+        &self.lasting
+    }
+
+    /// The locals for values that nothing loads. A store into one is a *keep*: its only effect is
+    /// that the value does not die before it.
+    pub fn keepers(&self) -> EntitySet<Local> {
+        let mut keepers = EntitySet::new();
+        if self.locals.is_empty() {
+            return keepers;
+        }
+        let mut loaded = EntitySet::new();
+        for binding in &self.bindings {
+            if let Prim::LocalLoad(local) = binding.prim {
+                loaded.insert(local);
+            }
+        }
+        for (local, &kind) in &self.locals {
+            if kind == Kind::Value && !loaded.contains(local) {
+                keepers.insert(local);
+            }
+        }
+        keepers
     }
 
     /// A variable's source name.

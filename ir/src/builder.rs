@@ -11,6 +11,7 @@ use crate::{
 pub struct BodyBuilder {
     body: Body,
     current: Option<(Cont, usize)>,
+    keeper: Option<Local>,
     location: Option<LocationId>,
 }
 
@@ -20,6 +21,7 @@ impl BodyBuilder {
         let mut builder = Self {
             body: Body::default(),
             current: None,
+            keeper: None,
             location: None,
         };
         let entry = builder.declare(Role::Normal, params);
@@ -66,6 +68,18 @@ impl BodyBuilder {
     /// Gives a variable a source name. The first that it gets stays.
     pub fn name(&mut self, var: Var, name: Name) {
         self.body.var_names.push((var, name));
+    }
+
+    /// Adds a variable to those that are [lasting](Body::lasting).
+    pub fn mark_lasting(&mut self, var: Var) {
+        self.body.lasting.push(var);
+    }
+
+    /// Binds a [keep](Body::keepers), so that `value` lives at least until here.
+    pub fn keep(&mut self, value: Var) {
+        let locals = &mut self.body.locals;
+        let keeper = *self.keeper.get_or_insert_with(|| locals.push(Kind::Value));
+        self.bind(Prim::LocalSet(keeper), &[value.into()]);
     }
 
     /// Sets the location of what is built next.

@@ -293,7 +293,7 @@ pub enum Prim {
     GlobalInit(Symbol),
     /// A local's value. It runs only after a `LocalSet`.
     LocalLoad(Local),
-    /// `value`: overwrites a local.
+    /// `value`: overwrites a local. If nothing loads that, this is a [keep](crate::Body::keepers).
     LocalSet(Local),
     /// `block`: field 0, with an atomic load.
     AtomicLoad,

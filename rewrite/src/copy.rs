@@ -139,13 +139,17 @@ impl<'a> Copier<'a> {
         }
     }
 
-    /// The finished copy, with the old body's names.
+    /// The finished copy, with the old body's names and marks.
     pub(crate) fn finish(self, mut out: BodyBuilder) -> Body {
         for (var, name) in &self.old.var_names {
             if let Simple::Var(new) = self.vars[var.index()] {
                 out.name(new, name.clone());
             }
         }
+        let lasting = self.old.lasting().iter().map(|var| self.vars[var.index()]);
+        lasting
+            .filter_map(Simple::var)
+            .for_each(|var| out.mark_lasting(var));
         out.finish()
     }
 }

@@ -1,6 +1,7 @@
 //! Does the usual case of some of the runtime's functions inline, and calls them for the rest.
 
 mod bigarray;
+mod floats;
 mod strings;
 
 use rayon::prelude::*;
@@ -10,11 +11,13 @@ use windrow_ir::{
 };
 
 use self::bigarray::{Bigarrays, Census};
+use self::floats::Floats;
 use crate::copy::{Copier, deliver};
 use crate::intrinsic::{Intrinsics, intrinsics};
 use crate::{Counts, Transformation};
 
 /// Compares integers, and strings with short constants, and accesses Bigarrays, without calling C.
+/// Accesses arrays of floats without boxing.
 pub fn add_fast_paths(program: &mut Program) -> Counts {
     let intrinsics = intrinsics(program);
     let census = Census::of(program, &intrinsics);
@@ -50,21 +53,23 @@ fn expand(
         }
         _ => None,
     };
-    if !body
-        .conts
-        .values()
-        .any(|cont| intrinsic(cont.terminator).is_some())
+    let floats = Floats::new(body);
+    if floats.accesses == 0
+        && !body
+            .conts
+            .values()
+            .any(|cont| intrinsic(cont.terminator).is_some())
     {
         return 0;
     }
     let (mut copier, mut out) = Copier::whole(body);
     let mut bigarrays = Bigarrays::new(census, intrinsics, symbols, id, body);
-    let mut added = 0;
+    let mut added = floats.accesses;
     for cont in body.reverse_postorder() {
         let continuation = &body.conts[cont];
         copier.start(&mut out, cont);
         for binding in &body[continuation.bindings] {
-            copier.binding(&mut out, binding);
+            floats.copy(&mut copier, &mut out, binding);
         }
         if let Some((intrinsic, destination)) = intrinsic(continuation.terminator) {
             let operands = copier.operands(&body[continuation.operands]);

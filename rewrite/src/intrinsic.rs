@@ -1,8 +1,8 @@
 //! The functions of OCaml's runtime whose meaning the passes know.
 
 use windrow_ir::{
-    ArgumentUse, BigarrayOp, Comparison, Extern, ExternId, IntKind, Kind, Number, Prim, PrimaryMap,
-    Program, Sign,
+    BigarrayOp, Comparison, Extern, ExternId, IntKind, Kind, Number, Prim, PrimaryMap, Program,
+    Sign,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,12 +13,6 @@ pub(crate) enum Intrinsic {
     Compare,
     /// `=` on strings, or with `false` `<>`.
     StringEqual(bool),
-    /// It shows when a value dies.
-    Weak,
-    /// So does this, which also refuses static data.
-    Finalise,
-    /// It may copy a closure with all that it captures.
-    MarshalClosures,
     /// `caml_ba_create`.
     BigarrayCreate,
     /// It gives a Bigarray of its first argument's kind and layout.
@@ -60,16 +54,6 @@ fn recognise(function: &Extern) -> Option<Intrinsic> {
         }
         (b"caml_ba_set_1", 3) | (b"caml_ba_set_2", 4) | (b"caml_ba_set_3", 5) => {
             Intrinsic::BigarrayAccess { is_store: true }
-        }
-        (b"caml_ephe_create" | b"caml_weak_create", _) => Intrinsic::Weak,
-        (b"caml_final_register" | b"caml_final_register_called_without_value", _) => {
-            Intrinsic::Finalise
-        }
-        (name, arity @ 2..)
-            if name.starts_with(b"caml_output_value")
-                && function.params[arity - 2].1 == ArgumentUse::Escapes =>
-        {
-            Intrinsic::MarshalClosures
         }
         _ => return None,
     })

@@ -26,24 +26,29 @@
 //! # Ok::<(), windrow_ir::ParseError>(())
 //! ```
 
+mod audit;
 mod copy;
 mod counts;
 mod fast_paths;
 mod instantiate;
 mod intrinsic;
 mod join;
+mod keeps;
 mod lift;
 mod loops;
 mod mentions;
 mod prune;
 mod rebuild;
+mod sections;
 mod simplify;
 mod values;
 
+pub use audit::{Audit, SafePointError};
 pub use counts::{Counts, Transformation};
 pub use fast_paths::add_fast_paths;
 pub use instantiate::instantiate;
 pub use join::{LinkError, concatenate, link};
+pub use keeps::keep_alive;
 pub use lift::lift;
 pub use prune::prune;
 pub use rebuild::rebuild;

@@ -8,10 +8,11 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 use windrow_ir::{
     Binding, Body, ClosureSet, CodeId, Cont, EntityRef, EntitySet, FunctionSlot, Kind, Mutability,
-    Prim, Program, SecondaryMap, Simple, Static, StaticData, Symbol, UnitId, ValueSlot, Var, fold,
+    Observers, Prim, Program, SecondaryMap, Simple, Static, StaticData, Symbol, UnitId, ValueSlot,
+    Var, fold, tag,
 };
 
-use self::lifetime::{Observers, lasting};
+use self::lifetime::{adds_nothing, lasting};
 use crate::copy::Operands;
 use crate::loops::Loops;
 use crate::values::{Known, Object, ObjectId, SetCounts, Values, plain_fields};
@@ -87,6 +88,8 @@ struct Home {
     var: Var,
     sibling: Option<(FunctionSlot, FunctionSlot)>,
     global: Option<Symbol>,
+    /// Whether it may be kept for ever.
+    lasts: bool,
 }
 
 struct Lifter {
@@ -126,6 +129,7 @@ impl Scan<'_> {
             var,
             sibling: None,
             global: None,
+            lasts: self.lasting.contains(var),
         }
     }
 }
@@ -133,6 +137,29 @@ impl Scan<'_> {
 impl Lifter {
     fn global(&self, object: ObjectId) -> Option<Symbol> {
         self.homes[&object].global
+    }
+
+    fn lasts(&self, known: Known) -> bool {
+        match known {
+            Known::Nothing => false,
+            Known::Constant(_) => true,
+            Known::Object(object) => self.homes[&object].lasts,
+        }
+    }
+
+    /// Whether nothing could tell if a temporary were kept for ever.
+    fn lasts_anyway(&self, scan: &Scan, binding: &Binding) -> bool {
+        let arguments_last = scan.body[binding.args]
+            .iter()
+            .all(|&arg| scan.body.kind_of(arg) != Kind::Value || self.lasts(scan.know(arg)));
+        let is_watchable = match binding.prim {
+            Prim::MakeClosures(set) => {
+                (scan.body.sets[set].functions.iter()).any(|it| it.code.is_some())
+            }
+            Prim::Box(_) | Prim::MakeBlock(tag::DOUBLE_ARRAY, _) => true,
+            prim => return adds_nothing(prim, arguments_last),
+        };
+        arguments_last && !(is_watchable && self.observers.sees_any_death)
     }
 
     /// Makes a known value reachable from anywhere.
@@ -185,7 +212,7 @@ impl Lifter {
             known: vec![Known::Nothing; body.vars.len()],
             lasting: loops
                 .as_ref()
-                .map_or_else(EntitySet::new, |_| lasting(body, order, self.observers)),
+                .map_or_else(EntitySet::new, |_| lasting(body, order)),
             id,
             unit,
             body,
@@ -207,11 +234,18 @@ impl Lifter {
                 scan.known[param.index()] = self.opaque(&scan, param);
             }
             for binding in &body[body.conts[cont].bindings] {
+                if runs_once && self.lasts_anyway(&scan, binding) {
+                    scan.lasting.insert(binding.var);
+                }
                 let known = self.evaluate(program, &scan, binding, runs_once);
                 scan.known[binding.var.index()] = match known {
                     Known::Nothing if runs_once => self.opaque(&scan, binding.var),
                     Known::Object(object) if self.homes[&object].code != id => {
-                        self.publish(program, known)
+                        match self.lasts(known) {
+                            true => self.publish(program, known),
+                            false if runs_once => self.opaque(&scan, binding.var),
+                            false => Known::Nothing,
+                        }
                     }
                     _ => known,
                 };
@@ -246,7 +280,8 @@ impl Lifter {
                 self.closures(program, scan, binding, &scan.body.sets[set], runs_once)
             }
             Prim::MakeBlock(tag, mutability) if runs_once => {
-                let may_be_static = mutability == Mutability::Immutable || !self.observers.any();
+                let may_be_static = scan.lasting.contains(binding.var)
+                    && (mutability == Mutability::Immutable || !self.observers.marshals_closures);
                 if let Some(fields) =
                     constants().filter(|_| may_be_static && plain_fields(tag).is_some())
                 {
@@ -257,12 +292,14 @@ impl Lifter {
                 let block = self.values.block(tag, mutability, &fields);
                 self.object(block, scan.home(binding.var))
             }
-            Prim::Box(number) if runs_once && !self.observers.any() => match constant(&args[0]) {
-                Some(Simple::Naked(_, bits)) => {
-                    self.constant(program, scan.unit, StaticData::Boxed(number, bits))
+            Prim::Box(number) if runs_once && scan.lasting.contains(binding.var) => {
+                match constant(&args[0]) {
+                    Some(Simple::Naked(_, bits)) => {
+                        self.constant(program, scan.unit, StaticData::Boxed(number, bits))
+                    }
+                    _ => Known::Nothing,
                 }
-                _ => Known::Nothing,
-            },
+            }
             Prim::Unbox(number) => match constant(&args[0]) {
                 Some(Simple::Symbol(symbol))
                     if let StaticData::Boxed(kind, bits) = program.symbols[symbol].data
@@ -297,26 +334,23 @@ impl Lifter {
         if !self.sets.owns_slots(set) {
             return Known::Nothing;
         }
-        let lasts = scan.lasting.contains(binding.var);
         for (&slot, &captured) in set.values.iter().zip(&scan.body[binding.args]) {
             self.values.value_slots[slot] = match scan.know(captured) {
-                Known::Object(_) if self.observers.marshal => Known::Nothing,
-                Known::Object(object) if !lasts && self.global(object).is_none() => Known::Nothing,
+                known @ Known::Object(_)
+                    if self.observers.marshals_closures || !self.lasts(known) =>
+                {
+                    Known::Nothing
+                }
                 known => self.publish(program, known),
             };
             let is_removed = self.is_removed(slot);
             self.counts
                 .add(Transformation::RemovedSlot, is_removed.into());
         }
-        if !runs_once {
+        if !runs_once || !scan.lasting.contains(binding.var) {
             return Known::Nothing;
         }
-        let may_escape = set.functions.iter().any(|function| function.code.is_some());
-        let is_watched = may_escape && (self.observers.finalisers || self.observers.weak && !lasts);
-        let is_static = !is_watched && set.values.iter().all(|&slot| self.is_removed(slot));
-        if !is_static && !lasts {
-            return Known::Nothing;
-        }
+        let is_static = set.values.iter().all(|&slot| self.is_removed(slot));
         let first = set.functions[0].slot;
         for function in &set.functions {
             let closure = if is_static {

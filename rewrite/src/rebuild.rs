@@ -8,7 +8,8 @@ mod convention;
 use rayon::prelude::*;
 use windrow_analysis::Decisions;
 use windrow_ir::{
-    Body, CodeId, EntityRef, Kind, Mutability, Program, Simple, Static, StaticData, Symbol,
+    Body, CodeId, EntityRef, Kind, Mutability, Observers, Program, Simple, Static, StaticData,
+    Symbol,
 };
 
 use self::convention::Conventions;
@@ -20,11 +21,14 @@ use crate::{Counts, prune};
 pub fn rebuild(program: &mut Program, decisions: &Decisions) -> Counts {
     let intrinsics = intrinsics(program);
     let conventions = Conventions::new(program, decisions);
+    let observers = Observers::of(program);
     let ids: Vec<CodeId> = program.codes.keys().collect();
     let bodies: Vec<Option<(Body, Counts)>> = (ids.par_iter().with_max_len(16))
         .map(|&id| {
             let is_live = decisions.analysis().is_live(id);
-            is_live.then(|| body::rebuild(program, decisions, &conventions, &intrinsics, id))
+            is_live.then(|| {
+                body::rebuild(program, decisions, &conventions, &intrinsics, observers, id)
+            })
         })
         .collect();
     let mut counts = Counts::default();

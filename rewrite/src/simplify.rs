@@ -16,7 +16,7 @@ mod up;
 
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
-use windrow_ir::{Body, Code, CodeId, EntityRef, Program, Static, StaticData, Symbol};
+use windrow_ir::{Body, Code, CodeId, EntityRef, Observers, Program, Static, StaticData, Symbol};
 
 use self::outline::Outline;
 use self::shared::{Additions, Pattern, Shared, Specialisation};
@@ -37,6 +37,7 @@ pub fn simplify(program: &mut Program) -> Counts {
         budget: cost::specialisation_budget(size.sum()),
         shared: Shared {
             intrinsics: intrinsics(program),
+            observers: Observers::of(program),
             interesting: interest::interesting(program),
             outlines: program.codes.keys().map(|_| None).collect(),
             mentions: schedule.mentions,
@@ -80,20 +81,20 @@ struct Simplified {
 
 fn simplify_code(shared: &Shared, (id, arguments): &Job) -> Option<Simplified> {
     let (id, old) = (*id, &shared.program.codes[*id].body);
-    let keeps_frames = shared.program.keeps_frames;
+
     let mut additions = Additions::default();
     let mut draft = down::walk(
         shared,
         &mut additions,
         id,
         old,
-        &Outline::new(id, old, keeps_frames)?,
+        &Outline::new(shared, id, old)?,
         arguments,
     );
     for round in 1.. {
         let is_last = round == ROUNDS;
         let (body, has_news) = up::finish(shared, &mut additions, draft, is_last);
-        match Outline::new(id, &body, keeps_frames) {
+        match Outline::new(shared, id, &body) {
             Some(outline) if !is_last && (has_news || outline.promises_more()) => {
                 additions.counts.note(Transformation::Resimplified);
                 draft = down::walk(shared, &mut additions, id, &body, &outline, arguments);

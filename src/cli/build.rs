@@ -39,6 +39,9 @@ pub(super) struct Build {
     /// Keep every frame that a backtrace can show; this inlines less
     #[arg(short = 'g', long)]
     debug_info: bool,
+    /// For tests: collect, and run pending handlers, at every safe point
+    #[arg(long)]
+    stress: bool,
     #[command(flatten)]
     linking: Linking,
     #[command(flatten)]
@@ -111,6 +114,7 @@ impl Build {
         options.backtraces = keeps_positions && !program.locations.is_empty();
         options.symbols = !self.linking.strip;
         options.verify = self.passes.verify;
+        options.stress = self.stress;
         if matches!(self.emit, Some(Emit::Cfg | Emit::Dot)) {
             options.known_callees = self.passes.known_callees(program, stages);
         }

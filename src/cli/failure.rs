@@ -50,6 +50,8 @@ pub(super) enum Failure {
     OverwritesInput(PathBuf),
     #[error("the {0:?} pass left an invalid program, which is a fault in Windrow:\n{1}")]
     BrokenPass(Pass, VerifyErrors),
+    #[error("the {0:?} pass changed what other code can see, which is a fault in Windrow: {1}")]
+    UnsafePass(Pass, windrow::rewrite::SafePointError),
     #[error("{}: {}", .0.display(), .1)]
     Fault(PathBuf, windrow::ir::Fault),
     #[error(transparent)]

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use windrow::bytecode::Detail;
 use windrow::ir::{self, Code, KnownCallees, Program};
+use windrow::rewrite::Audit;
 use windrow::{Observer, Pass, Stage};
 
 use super::zero_alloc::{self, Claims};
@@ -72,13 +73,19 @@ impl Passes {
         (self.claims).apply(program, self.solving.options(), stages)?;
         let is_skipped =
             |pass: &Pass| self.skip.contains(pass) || self.no_reaper && pass.is_reaper();
+        if is_skipped(&Pass::Reap) {
+            windrow::rewrite::keep_alive(program);
+        }
         for &pass in Pass::ALL.iter().filter(|pass| !is_skipped(pass)) {
+            let audit = self.verify.then(|| Audit::begin(program));
             pass.run(program, self.solving.options(), stages);
+            let verdict = audit.map_or(Ok(()), |audit| audit.end(program));
             if self.dump.contains(&pass) {
                 output::tell(&ir::print(program));
             }
             if self.verify {
                 ir::verify(program).map_err(|errors| Failure::BrokenPass(pass, errors))?;
+                verdict.map_err(|error| Failure::UnsafePass(pass, error))?;
             }
         }
         if program.codes.values().any(Code::is_checked) {

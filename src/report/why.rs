@@ -187,7 +187,14 @@ impl Subject<'_> {
                 "It escapes",
                 self.chain(Fact::AnyUsage(node)),
             ),
-            false => Section::new(Verdict::Live, "It is used", self.why_used(node)),
+            false => {
+                let reason = self.why_kept(node).unwrap_or_else(|| "used".into());
+                Section::new(
+                    Verdict::Live,
+                    format!("It is {reason}"),
+                    self.why_used(node),
+                )
+            }
         }];
         if solution.any_source(node) {
             sections.push(Section::new(

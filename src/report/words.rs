@@ -225,6 +225,6 @@ fn builtin_words(builtin: Builtin) -> &'static str {
         Builtin::Outside => "a value held by C code",
         Builtin::Inspected => "what polymorphic comparison and hashing read",
         Builtin::RawData => "the contents of a string or a boxed number",
-        Builtin::Watcher => "a finaliser or weak pointer, which shows when a value dies",
+        Builtin::Watcher => "a finaliser, weak pointer or stub, which shows when a value dies",
     }
 }

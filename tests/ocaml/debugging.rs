@@ -23,7 +23,8 @@ pub(crate) fn trials() -> Vec<Trial> {
     let has_gdb = Command::new("gdb").arg("--version").output().is_ok();
     let gdb = ocaml_test("debugging::gdb_unwinds_by_name", gdb_unwinds_by_name);
     let is_ignored = gdb.has_ignored_flag() || !has_gdb;
-    let mut trials = crate::trials![ocaml_test: backtraces_have_positions];
+    let mut trials =
+        crate::trials![ocaml_test: backtraces_have_positions, a_backtrace_is_its_own_exceptions];
     trials.push(gdb.with_ignored_flag(is_ignored));
     trials
 }
@@ -42,6 +43,29 @@ fn backtraces_have_positions() -> Verdict {
     // These frames cannot be inlined away, so they need no flag.
     workspace.build(None::<&str>)?;
     assert_eq!(run("./app")?.stderr, expected.stderr);
+    Ok(())
+}
+
+/// `check` is inlined under its handler, where its raise could become a jump.
+fn a_backtrace_is_its_own_exceptions() -> Verdict {
+    let workspace = Workspace::with_program(
+        "exception Too_big
+let () = Printexc.record_backtrace true
+let earlier () = try int_of_string \"x\" with Failure _ -> 0
+let check n = if n > 0 then raise Too_big else n
+let () =
+  let n = earlier () + Array.length Sys.argv in
+  match check n with
+  | v -> print_int v
+  | exception _ -> Printexc.print_backtrace stdout",
+    )?;
+    workspace.build(None::<&str>)?;
+    let [expected, found] = ["./app.bc", "./app"].map(|it| succeed(&mut workspace.command(it)));
+    let (expected, found) = (expected?.text(), found?.text());
+    assert!(
+        found.starts_with("Raised at App.check") && expected.starts_with(&found),
+        "{found}"
+    );
     Ok(())
 }
 

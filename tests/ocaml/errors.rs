@@ -14,7 +14,7 @@ pub(crate) fn trials() -> Vec<Trial> {
     let mut trials = crate::trials![Trial::test: wrong_kinds_of_file, syntax_error];
     trials.extend(crate::trials![ocaml_test:
         compiler_products, truncated, missing_toolchain, other_versions, failed_link_keeps_old_output,
-        output_is_not_the_input, awkward_paths, dynlink_warns_only_when_live, each_stage_can_be_emitted,
+        output_is_not_the_input, awkward_paths, dynlink_warns_only_when_live, dynlink_refuses_plugins, each_stage_can_be_emitted,
         output_does_not_depend_on_threads,
     ]);
     trials
@@ -188,6 +188,27 @@ fn awkward_paths() -> Verdict {
     assert_eq!(
         succeed(&mut workspace.command("./-my app"))?.stdout,
         b"hello\n"
+    );
+    Ok(())
+}
+
+fn dynlink_refuses_plugins() -> Verdict {
+    let workspace = Workspace::new()?;
+    let sources = [
+        ("printer.ml", "let () = print_string \"loaded\""),
+        ("alone.ml", "let greeting = \"hello\""),
+        ("app.ml", "let load file = try Dynlink.loadfile file with Dynlink.Error _ -> print_string \"refused \"
+            let () = load \"printer.cmo\"; load \"alone.cmo\""),
+    ];
+    for (file, source) in sources {
+        fs::write(workspace.path(file), source)?;
+    }
+    workspace.ocamlc(["-c", "printer.ml", "alone.ml"])?;
+    workspace.ocamlc(["-I", "+dynlink", "dynlink.cma", "app.ml", "-o", "app.bc"])?;
+    workspace.build(None::<&str>)?;
+    assert_eq!(
+        succeed(&mut workspace.command("./app"))?.text(),
+        "refused refused "
     );
     Ok(())
 }

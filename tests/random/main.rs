@@ -18,7 +18,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use rayon::prelude::*;
 use windrow::Pass;
 use windrow::ir::{self, Observer, Program, RunOptions};
-use windrow::rewrite::{Counts, Transformation};
+use windrow::rewrite::{Audit, Counts, Transformation};
 use windrow::rules::SolveOptions;
 
 use self::claims::Claims;
@@ -87,9 +87,11 @@ fn check_passes(seed: u64, passes: &[Pass]) -> Checked {
     for pass in passes {
         let before = program.clone();
         catch_unwind(AssertUnwindSafe(|| {
+            let audit = Audit::begin(&mut program);
             pass.run(&mut program, options(seed), &mut ());
+            audit.end(&mut program).map_err(|error| error.to_string())
         }))
-        .map_err(|_| "it panics".to_owned())
+        .unwrap_or_else(|_| Err("it panics".to_owned()))
         .and_then(|()| compare(&expected, &interpret_checked(&program, options(seed))?))
         .map_err(|error| format!("after {pass:?}: {error}"))
         .map_err(failing(&before))?;

@@ -41,6 +41,7 @@ fn code(
     let is_number = |node: Node| {
         analysis.number(node).is_some()
             && analysis.is_used(node)
+            && analysis.watcher(node).is_none()
             && !analysis
                 .solution
                 .usages(node)

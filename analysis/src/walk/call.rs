@@ -3,7 +3,7 @@
 use windrow_ir::{ArgumentUse, Callee, Cont, Destination, Extern, Kind, Outcome, Simple};
 use windrow_rules::Node;
 
-use super::{Walk, watches_lifetimes};
+use super::Walk;
 use crate::accumulator::{Call, Definition};
 use crate::nodes::Extra;
 use crate::{Access, Builtin, Input};
@@ -74,7 +74,7 @@ impl<'a> Walk<'a> {
         self.out
             .graph
             .needs(result.filter(|_| c.removable).unwrap_or(guard), site);
-        if watches_lifetimes(c) {
+        if c.watches().is_some() {
             self.out.graph.opaque_use(site, Builtin::Watcher.node());
         }
         let moves = |usage| matches!(usage, ArgumentUse::Element | ArgumentUse::Elements);

@@ -1,8 +1,8 @@
 //! Translates calls to C primitives.
 
 use windrow_ir::{
-    Callee, Comparison, ExternId, IntKind, IntOp, Kind, Number, Outcome, Prim, Sign, Simple,
-    StaticData,
+    Callee, Comparison, ExternId, IntKind, IntOp, Kind, Mutability, Number, Outcome, Prim, Sign,
+    Simple, StaticData,
 };
 
 use super::translate::{Origin, Translator};
@@ -28,6 +28,21 @@ impl Translator<'_> {
                 self.mark(stack, Origin::NewStack)
             }
             Lowering::Dummy(function) => self.dummy(pc, function, arguments[0]),
+            Lowering::Constant(symbol) => symbol.into(),
+            Lowering::Globals(make) => {
+                // Only the constants of a unit that names no other are ever stored there.
+                const ROOM: i64 = 1 << 16;
+                self.call(make, &mut [Simple::Int(0), Simple::Int(ROOM)])
+            }
+            Lowering::Reify(_) => {
+                let closure = self
+                    .builder
+                    .closures(self.layout.set_at(pc).closures(), &[]);
+                self.bind(
+                    Prim::MakeBlock(0, Mutability::Immutable),
+                    &[Simple::UNIT, closure.into()],
+                )
+            }
             Lowering::Forwarder { .. } => self.forwarder(pc),
             Lowering::Update(function) => self.update(function, arguments[0], arguments[1]),
         }

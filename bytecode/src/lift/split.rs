@@ -34,6 +34,7 @@ pub(super) struct Slot<'a> {
     depth: u32,
     content: Content,
     pub(super) is_assigned: bool,
+    pub(super) is_read: bool,
     pub(super) name: Option<&'a Name>,
 }
 
@@ -41,7 +42,7 @@ pub(super) struct Step {
     pub(super) instruction: Instruction,
     /// The first slot that it pushes. Any others follow.
     pub(super) pushed: SlotId,
-    /// The slots that it reads, or the one that it assigns.
+    /// The slots that it reads, or the one that it assigns. A unit's last pop reads what it drops.
     operands: Range<u32>,
 }
 
@@ -107,6 +108,12 @@ impl<'a> Graph<'a> {
 
     pub(super) fn steps(&self, block: BlockId) -> &[Step] {
         &self.steps[widen(&self.blocks[block as usize].steps)]
+    }
+
+    /// Whether nothing follows a step but the store of its unit's block.
+    fn ends_unit(&self, step: usize) -> bool {
+        (self.steps.get(step + 1))
+            .is_some_and(|next| matches!(next.instruction.op, Op::SetGlobal(_)))
     }
 
     fn last(&self, block: BlockId) -> Instruction {
@@ -213,6 +220,7 @@ impl Stack<'_, '_> {
             depth: 0,
             content: Content::Value,
             is_assigned: true,
+            is_read: true,
             name: None,
         };
         self.graph.slots.push(accumulator);
@@ -289,6 +297,7 @@ impl Stack<'_, '_> {
                 depth,
                 content,
                 is_assigned: false,
+                is_read: false,
                 name: None,
             });
         }
@@ -339,8 +348,12 @@ impl Stack<'_, '_> {
             // Leaving an expression early drops the frames of the calls that it was preparing.
             Op::Pop(count) => {
                 for _ in 0..count {
-                    self.pop(Content::Value)
+                    let slot = self
+                        .pop(Content::Value)
                         .or_else(|_| self.pop(Content::Return))?;
+                    if self.graph.ends_unit(index) {
+                        self.graph.operands.push(slot);
+                    }
                 }
             }
             Op::PushReturn => self.push(Content::Return, RETURN_WORDS),
@@ -355,6 +368,9 @@ impl Stack<'_, '_> {
             Op::Grab(_) if index == 0 && self.graph.arity > 0 => {}
             Op::Grab(_) | Op::Restart | Op::Stop => return Err(Damage::Misplaced),
             _ => {}
+        }
+        for &slot in &self.graph.operands[start as usize..] {
+            self.graph.slots[slot as usize].is_read = true;
         }
         let step = &mut self.graph.steps[index];
         (step.pushed, step.operands) = (pushed, start..self.graph.operands.len() as u32);

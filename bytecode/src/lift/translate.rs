@@ -210,8 +210,18 @@ impl<'a> Translator<'a> {
             self.write(step.pushed, accumulator);
         }
         let result = match op {
+            Op::Pop(_) if !slots.is_empty() => {
+                operands.clear();
+                operands.extend(slots.iter().map(|&slot| self.read(slot)));
+                self.leave_unit(operands, accumulator);
+                return Ok(());
+            }
             Op::Nothing | Op::Pop(_) | Op::PushReturn | Op::Grab(_) => return Ok(()),
-            Op::Access(_) => self.read(slots[0]),
+            Op::Access(_) => {
+                let value = self.read(slots[0]);
+                self.keep_if_discarded(value, rest);
+                value
+            }
             Op::Assign(_) => {
                 self.write(slots[0], accumulator);
                 Simple::UNIT

@@ -31,6 +31,7 @@ const PADDING: Op = Op::Load(
 
 struct Hoister<'a> {
     cfg: &'a mut Cfg,
+    reads_headers: bool,
     /// The header of the last loop to define each variable.
     homes: Vec<Option<Label>>,
     /// What stands for each variable whose instruction has left its loop.
@@ -39,7 +40,7 @@ struct Hoister<'a> {
 }
 
 impl Cfg {
-    pub(crate) fn hoist(&mut self, order: &Order) {
+    pub(crate) fn hoist(&mut self, order: &Order, reads_headers: bool) {
         let header_of = |label: Label| {
             order.places[label]
                 .header
@@ -57,6 +58,7 @@ impl Cfg {
         let count = self.classes.len();
         let mut hoister = Hoister {
             cfg: self,
+            reads_headers,
             homes: vec![None; count],
             replacements: vec![None; count],
             hoisted: SmallVec::new(),
@@ -146,9 +148,8 @@ impl Hoister<'_> {
     ) -> bool {
         let is_harmless = match op {
             Op::Arith(op) => !matches!(op, Arith::Div | Arith::Mod),
-            Op::Lea(_) | Op::Extend(_) | Op::FloatArith(_) | Op::FloatOfInt | HEADER | PADDING => {
-                true
-            }
+            Op::Lea(_) | Op::Extend(_) | Op::FloatArith(_) | Op::FloatOfInt => true,
+            HEADER | PADDING => self.reads_headers,
             _ => false,
         };
         let invariant = |&arg: &Operand| match arg {

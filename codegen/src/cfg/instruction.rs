@@ -160,6 +160,8 @@ pub(crate) enum Op {
     /// The address of the root that holds this thread's state, or 0.
     LoadThreadRoot,
     StoreThreadRoot,
+    /// Does nothing, but its argument stays a root until here.
+    Keep,
     /// Eases a busy wait.
     Pause,
     /// Pushes an argument of the C call that ends the block.
@@ -170,7 +172,7 @@ pub(crate) enum Op {
     Init(u8),
     /// Its arguments become the roots.
     Poll,
-    /// A poll that is needed only if the function has not allocated.
+    /// A poll before a call, which is needed only if the function has not allocated.
     TailPoll,
     /// Installs a handler, as the last instruction of a block.
     PushTrap(Label),
@@ -193,6 +195,7 @@ impl Op {
                 | Self::Modify(..)
                 | Self::StoreOverflow(_)
                 | Self::StoreThreadRoot
+                | Self::Keep
                 | Self::Pause
                 | Self::Push
                 | Self::Alloc

@@ -160,6 +160,8 @@ pub(crate) struct CodegenOptions {
     pub(crate) cold: bool,
     /// Its loops are short and must not be interrupted.
     pub(crate) never_poll: bool,
+    /// Each of its safe points enters the runtime.
+    pub(crate) stress: bool,
 }
 
 #[derive(Clone, Debug, Default)]

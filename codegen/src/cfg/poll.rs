@@ -5,7 +5,7 @@ use windrow_ir::EntityRef;
 use super::{Cfg, Op, Order};
 
 impl Cfg {
-    /// Marks the back edges that need a poll, and confirms the polls before tail calls that are
+    /// Marks the back edges that need a poll, and confirms the polls before calls that are
     /// needed. The register allocator adds the former and drops what is left of the latter.
     pub(crate) fn place_polls(&mut self, order: &Order) {
         if self.options.never_poll {

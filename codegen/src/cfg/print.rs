@@ -101,6 +101,7 @@ impl Listing<'_> {
             Op::StoreOverflow(index) => format!("overflow[{index}] = {list}"),
             Op::LoadThreadRoot => "thread_root".into(),
             Op::StoreThreadRoot => format!("thread_root = {list}"),
+            Op::Keep => "keep".into(),
             Op::Pause => "pause".into(),
             Op::Push => format!("push {list}"),
             Op::Alloc => format!("alloc roots({list})"),

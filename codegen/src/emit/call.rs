@@ -78,6 +78,9 @@ impl Emitter<'_> {
         let depth = self.align_stack() - 8 * call.pushed as i32;
         let has_fibers = self.runtime.fibers.is_some();
         let function = Target::Foreign(call.function);
+        if call.allocates {
+            self.stress();
+        }
         if let Some(count) = call.array {
             self.asm.load(RDI, RSP);
             self.asm.load_constant(RSI, count.into());
@@ -90,11 +93,7 @@ impl Emitter<'_> {
             self.asm.load(RSP, RBX);
             self.asm.set_depth(depth);
         } else if !call.allocates {
-            self.asm.call(if has_fibers {
-                Stub::CallNoAlloc(call.function).into()
-            } else {
-                function
-            });
+            self.asm.call(Stub::CallNoAlloc(call.function));
         } else if has_fibers && call.pushed > 0 && call.array.is_none() {
             self.asm.load(R13, RSP);
             self.asm.lea(R12, Rm::At(RSP, 8 * call.pushed as i32));

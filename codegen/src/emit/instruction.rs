@@ -63,6 +63,7 @@ impl<'a> Emitter<'a> {
             Op::StoreOverflow(index) => self.store(Rm::Overflow(8 + 8 * index as i32), args[0]),
             Op::LoadThreadRoot => self.asm.load(to(), Rm::Overflow(0)),
             Op::StoreThreadRoot => self.store(Rm::Overflow(0), args[0]),
+            Op::Keep => {}
             Op::Pause => self.asm.pause(),
             Op::Push => self.push(args[0]),
             Op::Init(tag) => self.initialise(tag, to(), args),

@@ -115,6 +115,12 @@ impl<'a> Emitter<'a> {
         self.set_depth(depth);
     }
 
+    pub(super) fn stress(&mut self) {
+        if self.cfg.options.stress {
+            self.asm.call(Stub::Stress);
+        }
+    }
+
     fn compare_young_limit(&mut self) {
         self.asm.alu(
             Alu::Cmp,
@@ -135,6 +141,7 @@ impl<'a> Emitter<'a> {
         sizes.reverse();
         let words: u32 = sizes.iter().map(|&size| u32::from(size) + 2).sum();
         self.unfilled = 8 * words as i32;
+        self.stress();
         if self.is_compact() {
             return self.collect(Stub::Allocate(words).into(), roots, &sizes);
         }
@@ -154,6 +161,7 @@ impl<'a> Emitter<'a> {
     }
 
     pub(super) fn poll(&mut self, roots: &'a [Operand]) {
+        self.stress();
         self.compare_young_limit();
         self.detour_if(
             Condition::BelowOrEqual,
@@ -163,6 +171,7 @@ impl<'a> Emitter<'a> {
 
     /// The poll's own branch closes the loop.
     pub(super) fn poll_and_jump(&mut self, roots: &[Operand], to: Label) {
+        self.stress();
         self.compare_young_limit();
         self.asm.jump_if(Condition::Above, mark(to));
         self.collect(self.collector(), roots, &[]);

@@ -2,7 +2,7 @@
 
 use windrow_ir::{
     self as ir, Callee, Comparison, Destination, Effect, ExternId, IntKind, MethodKind, Sign,
-    Simple, tag,
+    Simple, Watcher, tag,
 };
 
 use super::{Selector, class};
@@ -31,13 +31,11 @@ impl Selector<'_> {
                     &[*header],
                 );
             }
-            (Destination::Tail, _) => {
-                if self.plan.closes_tail_cycle(self.id, callee) {
-                    self.out.effect(Op::TailPoll, &[]);
-                }
-                Return::Tail
-            }
+            (Destination::Tail, _) => Return::Tail,
         };
+        if self.plan.closes_cycle(self.id, callee, destination) {
+            self.out.effect(Op::TailPoll, &[]);
+        }
         match callee {
             Callee::Direct(code) => {
                 self.out
@@ -59,7 +57,10 @@ impl Selector<'_> {
             }
             Callee::KnownArity => self.out.call_field(0, &args, to),
             Callee::UnknownArity => self.out.apply(&args, to),
-            Callee::C(function) => self.call_c(function, &args, to),
+            Callee::C(function) => {
+                self.spare_static_data(function, &args, to);
+                self.call_c(function, &args, to)
+            }
             Callee::Method(MethodKind::Index) => {
                 let last = args.len() - 1;
                 let table = self.out.field(Class::Value, args[0], 0);
@@ -108,6 +109,41 @@ impl Selector<'_> {
         };
         self.out
             .call(Function::Direct(function.into()), &args, None, to);
+    }
+
+    /// OCaml 4 refuses to finalise static data, which under ocamlrun is in the heap. It never dies,
+    /// so the call is skipped. A float is refused wherever it is.
+    fn spare_static_data(&mut self, id: ExternId, args: &[Operand], to: Return) {
+        let function = &self.plan.program.externs[id];
+        let Some((Watcher::Finaliser, Some(at))) = function.watches() else {
+            return;
+        };
+        if self.plan.runtime.fibers.is_some()
+            || function.result != ir::Kind::Value
+            || matches!(to, Return::Never)
+        {
+            return;
+        }
+        let (value, call) = (args[at], self.out.block([]));
+        let value = self.moved(Class::Int, value);
+        self.expect_pointer(value, call);
+        self.expect_below([Operand::Address(Target::Table(Table::Text)), value], call);
+        self.expect_below(
+            [value, Operand::Address(RuntimeSymbol::ImageEnd.into())],
+            call,
+        );
+        let found = self.tag_of(value);
+        let float = Operand::Int(tag::DOUBLE.into());
+        self.expect(
+            Test::Int(Comparison::Ne, Sign::Signed),
+            [found, float],
+            call,
+        );
+        match to {
+            Return::To(next) => self.out.jump(next, &[Operand::Int(UNIT)]),
+            _ => self.out.ret(&[Operand::Int(UNIT)]),
+        }
+        self.out.start(call);
     }
 
     fn call_c(&mut self, id: ExternId, args: &[Operand], to: Return) {

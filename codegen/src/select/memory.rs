@@ -169,7 +169,11 @@ impl Selector<'_> {
             return self.out.allocate(tag, fields);
         }
         let next = self.out.block([Class::Value]);
-        self.out.call_alloc(fields.len(), tag, next);
+        // The collector may meet the block before the call returns. It would then take all of a
+        // closure for values, since no info word says yet where those start.
+        let is_closure = tag == tag::CLOSURE;
+        let first_tag = if is_closure { tag::ABSTRACT } else { tag };
+        self.out.call_alloc(fields.len(), first_tag, next);
         let block = self.out.param(next, 0);
         for (&field, index) in fields.iter().zip(0..) {
             let at = Address::at(block, 8 * index);
@@ -178,10 +182,16 @@ impl Selector<'_> {
                 _ => matches!(field, Operand::Cell(_)),
             };
             if is_value && tag < tag::ABSTRACT {
+                if is_closure {
+                    self.store(Chunk::Word, at, Operand::Int(UNIT));
+                }
                 self.modify(Stored::Pointer, at, field);
             } else {
                 self.store(Chunk::Word, at, field);
             }
+        }
+        if is_closure {
+            self.store(Chunk::U8, Address::at(block, -8), Operand::Int(tag.into()));
         }
         block
     }

@@ -97,6 +97,7 @@ struct Selector<'a> {
     far: Vec<bool>,
     /// Where a self tail call goes, and which parameters it can change.
     restart: Option<(Label, Vec<bool>)>,
+    keepers: ir::EntitySet<ir::Local>,
 }
 
 fn class(kind: Kind) -> Class {
@@ -137,6 +138,7 @@ pub(crate) fn select(plan: &Plan<'_>, id: CodeId) -> Cfg {
         path: Vec::new(),
         far: Vec::new(),
         restart: None,
+        keepers: body.keepers(),
     };
 
     if plan

@@ -7,7 +7,7 @@ use windrow_ir::{
 use super::memory::Address;
 use super::{Condition, Form, Selector, class};
 use crate::cfg::{Arith, Chunk, Class, Op, Operand, Single, Stored, Test};
-use crate::target::Target;
+use crate::target::{RuntimeSymbol, Target};
 use crate::value::{UNIT, box_layout, tagged};
 
 /// A primitive's result.
@@ -45,6 +45,9 @@ impl Selector<'_> {
             Prim::GetTag => {
                 let tag = self.tag_of(a);
                 return self.exact(tag);
+            }
+            Prim::ObjTag if self.plan.has_naked_pointers() => {
+                self.call_runtime(RuntimeSymbol::ObjTag, &[a], Class::Int)
             }
             Prim::ObjTag => {
                 let (integer, block) = (self.out.block([]), self.out.block([]));
@@ -134,6 +137,12 @@ impl Selector<'_> {
                 Op::Move,
                 &[self.local(local)],
             ),
+            Prim::LocalSet(local) if self.keepers.contains(local) => {
+                if a.var().is_some() && !self.is_integer(a) {
+                    self.out.effect(Op::Keep, &[a]);
+                }
+                NOTHING
+            }
             Prim::LocalSet(local) => {
                 self.out.assign(self.local(local), Op::Move, &[a]);
                 NOTHING

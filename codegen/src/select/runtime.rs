@@ -17,7 +17,7 @@ const VALUES: ArrayKind = ArrayKind::Of(FieldKind::Value);
 
 impl Selector<'_> {
     /// Goes on if the test holds.
-    fn expect(&mut self, test: Test, args: [Operand; 2], otherwise: Label) {
+    pub(super) fn expect(&mut self, test: Test, args: [Operand; 2], otherwise: Label) {
         let [next, away] = [(); 2].map(|()| self.out.block([]));
         self.out.branch(test, args, next, away);
         self.out.start(away);
@@ -47,7 +47,7 @@ impl Selector<'_> {
     }
 
     /// Only a function that gives a value allocates.
-    fn call_runtime(
+    pub(super) fn call_runtime(
         &mut self,
         function: RuntimeSymbol,
         args: &[Operand],

@@ -1,7 +1,7 @@
 //! The write barrier. It does what `caml_modify` does, but keeps every register, stays off the
 //! system stack in the common cases, and accepts static data on every runtime.
 
-use super::runtime::{enter_c, leave_c};
+use super::runtime::{enter_c, leave_c, probe_stack};
 use crate::Runtime;
 use crate::target::{RuntimeSymbol, Stub};
 use crate::x86::{
@@ -81,12 +81,18 @@ pub(super) fn modify(asm: &mut Assembler<'_>, runtime: &Runtime, value: Reg) {
     asm.test_parity(value);
     asm.jump_if(Condition::NotEqual, store);
     unless_young(asm, runtime, value, store);
+    if runtime.fibers.is_some() {
+        asm.store(field, value);
+        return asm.leave_for(Stub::Remember);
+    }
+    // The system stack can overflow in that call, which must not leave a store unremembered.
+    asm.call(Stub::Remember);
     asm.store(field, value);
-    asm.leave_for(Stub::Remember);
+    asm.ret();
 }
 
 /// Runs `call` on the system stack, and restores every register that C may change.
-fn call_preserving(
+pub(super) fn call_preserving(
     asm: &mut Assembler<'_>,
     runtime: &Runtime,
     call: impl FnOnce(&mut Assembler<'_>),
@@ -102,6 +108,9 @@ fn call_preserving(
             .zip(0..)
             .map(|(&reg, index)| (reg, Rm::At(RSP, 8 * index)))
     };
+    if runtime.fibers.is_none() {
+        probe_stack(asm);
+    }
     enter_c(asm, runtime.fibers);
     asm.add(RSP, -8 * saved.len().next_multiple_of(2) as i32);
     places().for_each(|(reg, place)| asm.store(place, reg));

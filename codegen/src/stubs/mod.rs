@@ -32,9 +32,7 @@ pub(crate) fn assemble(plan: &Plan<'_>, stub: Stub, listed: Option<&Program>) ->
     match (stub, facts.fibers) {
         (Stub::CallC(function), _) => runtime::call_c(asm, facts, function),
         (Stub::Collect, _) => runtime::collect(asm),
-        (Stub::CallNoAlloc(function), Some(fibers)) => {
-            runtime::call_no_alloc(asm, fibers, function)
-        }
+        (Stub::CallNoAlloc(function), fibers) => runtime::call_no_alloc(asm, fibers, function),
         (Stub::Allocate(words), _) => runtime::allocate(asm, facts, words),
         (Stub::Modify(value), _) => barrier::modify(asm, facts, value),
         (Stub::Darken, _) => barrier::darken(asm, facts),
@@ -51,6 +49,7 @@ pub(crate) fn assemble(plan: &Plan<'_>, stub: Stub, listed: Option<&Program>) ->
                 ..assembler.finish(16)
             };
         }
+        (Stub::Stress, _) => runtime::stress(asm, facts),
         (Stub::Unpack, _) => crate::image::unpack(asm),
         _ => unreachable!("{stub:?} is not written by hand for this runtime"),
     }

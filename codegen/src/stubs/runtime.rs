@@ -1,5 +1,6 @@
 //! Ways into the runtime.
 
+use super::barrier::call_preserving;
 use crate::Runtime;
 use crate::cfg::SMALL_FRAME;
 use crate::emit::{compare_stack, unwind_to_handler};
@@ -35,8 +36,25 @@ pub(super) fn leave_c(asm: &mut Assembler<'_>) {
     asm.pop(RBX);
 }
 
-pub(super) fn call_no_alloc(asm: &mut Assembler<'_>, fibers: Fibers, function: Foreign) {
-    enter_c(asm, Some(fibers));
+/// OCaml 4 raises `Stack_overflow` only for a fault in OCaml code, just below the stack pointer.
+/// This takes there the fault that a C function would take.
+pub(super) fn probe_stack(asm: &mut Assembler<'_>) {
+    // It covers the dynamic loader, which saves every vector register to resolve a symbol.
+    const ROOM_FOR_C: i32 = 16 << 10;
+    let depth = asm.depth();
+    asm.add(RSP, -ROOM_FOR_C);
+    asm.set_depth(depth + ROOM_FOR_C);
+    asm.alu(Alu::Cmp, RAX, Rm::At(RSP, 0));
+    asm.add(RSP, ROOM_FOR_C);
+    asm.set_depth(depth);
+}
+
+pub(super) fn call_no_alloc(asm: &mut Assembler<'_>, fibers: Option<Fibers>, function: Foreign) {
+    if fibers.is_none() {
+        probe_stack(asm);
+        return asm.leave_for(Target::Foreign(function));
+    }
+    enter_c(asm, fibers);
     asm.call(Target::Foreign(function));
     leave_c(asm);
     asm.ret();
@@ -132,6 +150,18 @@ pub(super) fn guard_overflow(asm: &mut Assembler<'_>, runtime: &Runtime) -> u32 
     asm.store(Rm::At(RAX, runtime.state.young_ptr), SCRATCH);
     asm.unary(Unary::Jump, wrapped);
     2
+}
+
+/// Asks for a minor collection, and for enough major work that a cycle takes some dozens of calls.
+pub(super) fn stress(asm: &mut Assembler<'_>, runtime: &Runtime) {
+    const CALLS_PER_SLICE: i64 = 8;
+    call_preserving(asm, runtime, |asm| {
+        asm.load_constant(RDI, 1);
+        asm.load_constant(RSI, CALLS_PER_SLICE);
+        asm.call(RuntimeSymbol::AdjustGcSpeed);
+        asm.call(RuntimeSymbol::RequestMinorGc);
+    });
+    asm.ret();
 }
 
 pub(super) fn invalid(asm: &mut Assembler<'_>, runtime: &Runtime) {

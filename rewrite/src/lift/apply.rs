@@ -10,6 +10,12 @@ impl Lifter {
     pub(super) fn rewrite(&self, id: CodeId, old: &Body) -> Body {
         let known = &self.known[id.index()];
         let (mut copier, mut out) = Copier::whole(old);
+        let keepers = old.keepers();
+        let known_of = |operand: Simple| {
+            operand
+                .var()
+                .map_or(Known::Nothing, |var| known[var.index()])
+        };
         for cont in old.reverse_postorder() {
             copier.start(&mut out, cont);
             for &param in &old[old.conts[cont].params] {
@@ -42,6 +48,13 @@ impl Lifter {
                     {
                         out.bind(Prim::GlobalLoad(global), &[]).into()
                     }
+                    // A global outlives any keep.
+                    (_, Prim::LocalSet(local))
+                        if keepers.contains(local)
+                            && self.has_global(known_of(old[binding.args][0])) =>
+                    {
+                        Simple::UNIT
+                    }
                     (_, Prim::MakeClosures(set)) => {
                         let slots = old.sets[set].values.iter().zip(&old[binding.args]);
                         let kept = slots.filter(|&(&slot, _)| !self.is_removed(slot));
@@ -60,6 +73,10 @@ impl Lifter {
             copier.terminator(&mut out, cont);
         }
         copier.finish(out)
+    }
+
+    fn has_global(&self, known: Known) -> bool {
+        matches!(known, Known::Object(object) if self.global(object).is_some())
     }
 
     fn initialise(&self, out: &mut BodyBuilder, id: CodeId, var: Var, value: Simple) {

@@ -44,6 +44,8 @@ impl<'a> Rebuilder<'a> {
         let is_needed = match binding.prim {
             Prim::BlockSet(..) | Prim::ArraySet(_) => self.analysis.is_store_used(node),
             Prim::GlobalInit(symbol) => self.analysis.is_used(nodes.symbol(symbol)),
+            // Keeps are placed afresh.
+            Prim::LocalSet(local) if self.keepers.contains(local) => false,
             Prim::LocalSet(local) => self.analysis.is_used(nodes.local(self.id, local)),
             prim => self.analysis.is_used(node) || prim.effects() == Effects::Arbitrary,
         };

@@ -3,14 +3,16 @@
 use smallvec::SmallVec;
 use windrow_analysis::{Analysis, Decisions, Representation, Unboxed};
 use windrow_ir::{
-    Body, BodyBuilder, Case, CodeId, Cont, Prim, Program, Role, SecondaryMap, Simple, Terminator,
-    Trap, Var,
+    Body, BodyBuilder, Case, CodeId, Cont, EntitySet, Kind, Local, Observers, Prim, Program, Role,
+    SecondaryMap, Simple, Terminator, Trap, Var,
 };
 use windrow_rules::Node;
 
 use super::convention::{Conventions, Place, kinds};
 use crate::copy::Operands;
 use crate::intrinsic::Intrinsics;
+use crate::keeps::Keeps;
+use crate::sections::Sections;
 use crate::{Counts, Transformation};
 
 pub(super) type Places<'a> = SmallVec<[Place<'a>; 4]>;
@@ -37,6 +39,9 @@ pub(super) struct Rebuilder<'a> {
     pub(super) values: SecondaryMap<Var, Value<'a>>,
     pub(super) fields: Vec<Simple>,
     conts: SecondaryMap<Cont, Option<Cont>>,
+    sections: Sections,
+    pub(super) keeps: Keeps,
+    pub(super) keepers: EntitySet<Local>,
 }
 
 pub(super) fn rebuild(
@@ -44,6 +49,7 @@ pub(super) fn rebuild(
     decisions: &Decisions,
     conventions: &Conventions,
     intrinsics: &Intrinsics,
+    observers: Observers,
     id: CodeId,
 ) -> (Body, Counts) {
     let old = &program.codes[id].body;
@@ -52,10 +58,18 @@ pub(super) fn rebuild(
     for &kind in old.locals.values() {
         out.local(kind);
     }
+    let order = old.reverse_postorder();
     let mut rebuilder = Rebuilder {
+        sections: if observers.interrupts {
+            Sections::of(old, &order)
+        } else {
+            Sections::default()
+        },
         analysis: decisions.analysis(),
         values: SecondaryMap::with_default(Value::Gone),
         fields: Vec::new(),
+        keeps: Keeps::default(),
+        keepers: old.keepers(),
         conts: SecondaryMap::with_capacity(old.conts.len()),
         program,
         decisions,
@@ -68,7 +82,18 @@ pub(super) fn rebuild(
     };
     rebuilder.values.resize(old.vars.len());
     rebuilder.conts[Body::ENTRY] = Some(Body::ENTRY);
-    for cont in old.reverse_postorder() {
+    let keeps = match observers.sees_deaths {
+        true => Keeps::new(
+            old,
+            &order,
+            |var| rebuilder.analysis.watcher(rebuilder.node(var)).is_some(),
+            |cont| rebuilder.can_run(cont),
+            |function| program.externs[function].removable,
+        ),
+        false => Keeps::default(),
+    };
+    rebuilder.keeps = keeps;
+    for cont in order {
         if let Some(new) = rebuilder.conts[cont] {
             rebuilder.continuation(cont, new);
         }
@@ -77,6 +102,12 @@ pub(super) fn rebuild(
         if let Value::Single(Simple::Var(new)) = rebuilder.values[*var] {
             rebuilder.out.name(new, name.clone());
         }
+    }
+    for &var in old.lasting() {
+        rebuilder
+            .words(var)
+            .into_iter()
+            .for_each(|word| rebuilder.out.mark_lasting(word));
     }
     (rebuilder.out.finish(), rebuilder.counts)
 }
@@ -107,6 +138,27 @@ impl<'a> Rebuilder<'a> {
             .iter()
             .map(|&operand| self.single(operand))
             .collect()
+    }
+
+    /// The new variables that hold what an old one did, and may point into the heap.
+    fn words(&self, var: Var) -> SmallVec<[Var; 6]> {
+        let simples = match &self.values[var] {
+            Value::Gone => &[],
+            Value::Single(simple) => std::slice::from_ref(simple),
+            &Value::Fields(unboxed, start) => &self.fields[start..start + unboxed.kinds().len()],
+        };
+        let vars = simples.iter().filter_map(|simple| simple.var());
+        vars.filter(|&var| self.out.body().vars[var] == Kind::Value)
+            .collect()
+    }
+
+    pub(super) fn keep(&mut self, cont: Cont, at: usize) {
+        let words: SmallVec<[Var; 6]> = self
+            .keeps
+            .before(cont, at)
+            .flat_map(|var| self.words(var))
+            .collect();
+        words.into_iter().for_each(|word| self.out.keep(word));
     }
 
     /// Appends the operands that pass `value` to `place`.
@@ -173,10 +225,13 @@ impl<'a> Rebuilder<'a> {
         let continuation = &self.old.conts[cont];
         let place = |&param: &Var| match continuation.role {
             Role::Handler => (self.old.vars[param], Representation::Kept),
-            _ => (
-                self.old.vars[param],
-                self.decisions.representation(self.node(param)),
-            ),
+            _ => match self.decisions.representation(self.node(param)) {
+                // Its box would be made on entry.
+                Representation::Number(_) if self.sections.contains(cont, 0) => {
+                    (self.old.vars[param], Representation::Kept)
+                }
+                representation => (self.old.vars[param], representation),
+            },
         };
         self.old[continuation.params].iter().map(place).collect()
     }
@@ -215,11 +270,13 @@ impl<'a> Rebuilder<'a> {
                 self.values[param] = value;
             }
         }
-        for binding in &self.old[continuation.bindings] {
+        for (at, binding) in self.old[continuation.bindings].iter().enumerate() {
             self.out.locate(binding.location);
+            self.keep(cont, at);
             self.values[binding.var] = self.binding(binding);
         }
         self.out.locate(continuation.location);
+        self.keep(cont, continuation.bindings.len());
         let operands = &self.old[continuation.operands];
         match continuation.terminator {
             Terminator::Jump(target, trap) => {

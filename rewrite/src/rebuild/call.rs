@@ -190,7 +190,16 @@ impl<'a> Rebuilder<'a> {
         destination: Destination,
     ) {
         let destination = match destination {
-            Destination::Cont(target) if !self.can_run(target) => Destination::Never,
+            // A call that never returns must still hold what the code after it would have used.
+            Destination::Cont(target) if !self.can_run(target) => {
+                if self.keeps.before(target, 0).next().is_none() {
+                    Destination::Never
+                } else {
+                    self.call_then(callee, operands, results);
+                    self.keep(target, 0);
+                    return self.out.invalid();
+                }
+            }
             Destination::Never => Destination::Never,
             _ if self.receivers(destination)[..] != *results => {
                 let values = self.call_then(callee, operands, results);

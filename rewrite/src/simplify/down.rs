@@ -10,11 +10,11 @@ mod memory;
 mod primitive;
 mod switch;
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use windrow_ir::{
-    Binding, Body, CodeId, Cont, Destination, EntityRef, Kind, Local, LocationId, Prim, Role,
-    Simple, Terminator, Trap, Var,
+    Binding, Body, CodeId, Cont, Destination, EntityRef, Kind, Local, LocationId, Prim, RaiseKind,
+    Role, Simple, Terminator, Trap, Var,
 };
 
 use self::edges::{Edge, Target};
@@ -55,6 +55,8 @@ struct Site<'a> {
     heat: Heat,
     /// How many inlined bodies are around it.
     depth: u32,
+    /// Whether a keep may follow it, in this body or one around it.
+    precedes_keeps: bool,
 }
 
 struct Walker<'a> {
@@ -72,6 +74,8 @@ struct Walker<'a> {
     field_kinds: Vec<Kind>,
     local_blocks: Vec<(Var, usize)>,
     patterns: HashMap<Var, Pattern>,
+    /// The exceptions of the handlers that have become ordinary continuations.
+    jumped: HashSet<Simple>,
     /// Where a tail call of the function itself jumps.
     restart: Option<usize>,
     /// How much inlining may still add.
@@ -97,6 +101,7 @@ pub(super) fn walk<'a>(
         field_kinds: Vec::new(),
         local_blocks: Vec::new(),
         patterns: HashMap::new(),
+        jumped: HashSet::new(),
         restart: None,
         room: cost::growth_limit(outline.size),
         location: None,
@@ -173,6 +178,7 @@ pub(super) fn walk<'a>(
             results,
             heat,
             depth: 0,
+            precedes_keeps: false,
         },
     );
     walker.draft
@@ -214,6 +220,9 @@ impl Walker<'_> {
                 )
             };
             let Some(received) = received else { continue };
+            if outline.places[cont.index()].is_demoted {
+                self.jumped.insert(received[0]);
+            }
             for (param, value) in params.iter().zip(received) {
                 self.values[frame.first_value + param.index()] = value;
             }
@@ -233,6 +242,11 @@ impl Walker<'_> {
             let new = self.values[frame.first_value + var.index()].var();
             self.draft.names.extend(new.map(|new| (new, name.clone())));
         }
+        let lasting = body
+            .lasting()
+            .iter()
+            .map(|var| self.values[frame.first_value + var.index()]);
+        self.draft.lasting.extend(lasting.filter_map(Simple::var));
         self.values.truncate(frame.first_value);
         self.targets.truncate(frame.first_target);
     }
@@ -270,6 +284,22 @@ impl Walker<'_> {
                 self.fields[first + at as usize] = args[1];
                 Simple::UNIT
             }
+            prim if frame.outline.is_keep(prim) => {
+                match first_field(old[0]) {
+                    Some(first) => {
+                        let next = self
+                            .local_blocks
+                            .iter()
+                            .map(|it| it.1)
+                            .find(|&at| at > first);
+                        self.keep(&Operands::from_slice(
+                            &self.fields[first..next.unwrap_or(self.fields.len())],
+                        ))
+                    }
+                    None => self.keep(&args),
+                }
+                Simple::UNIT
+            }
             Prim::MakeClosures(set) => self.closures(frame.body.sets[set].clone(), &args),
             Prim::LocalLoad(local) => self.emit(kind, Prim::LocalLoad(moved(local)), &args),
             Prim::LocalSet(local) => self.emit(kind, Prim::LocalSet(moved(local)), &args),
@@ -279,7 +309,25 @@ impl Walker<'_> {
 
     #[inline]
     fn emit(&mut self, kind: Kind, prim: Prim, args: &[Simple]) -> Simple {
+        if self.shared.observers.interrupts && prim.is_safepoint() {
+            self.memory.write();
+        }
         self.draft.bind(kind, prim, args, self.location).into()
+    }
+
+    /// Keeps those of some values that can die.
+    fn keep(&mut self, values: &[Simple]) {
+        for &value in values {
+            let is_global = matches!(self.draft.definition(value), Some((Prim::GlobalLoad(_), _)));
+            if value.var().is_some()
+                && self.draft.kind_of(value) == Kind::Value
+                && !is_global
+                && !self.is_integer(value)
+            {
+                let keep = self.draft.keep();
+                self.emit(Kind::Value, keep, &[value]);
+            }
+        }
     }
 
     fn end(&mut self, exit: Exit, operands: &[Simple]) {
@@ -342,12 +390,19 @@ impl Walker<'_> {
                         results: &results,
                         heat,
                         depth: frame.site.depth,
+                        precedes_keeps: frame.site.precedes_keeps
+                            || frame.outline.has_keeps
+                                && matches!(destination, Destination::Cont(_)),
                     },
                 );
             }
             Terminator::Return => self.deliver(&operands, frame.site.onward),
             Terminator::Raise(kind) => match place.demoted_handler {
                 Some(handler) => self.jump(target(handler), &operands, None),
+                // No backtrace was started for what a jump has brought here.
+                None if kind == RaiseKind::Reraise && self.jumped.contains(&operands[0]) => {
+                    self.end(Exit::Raise(RaiseKind::Regular), &operands)
+                }
                 None => self.end(Exit::Raise(kind), &operands),
             },
             Terminator::Invalid => self.end(Exit::Invalid, &[]),

@@ -75,7 +75,10 @@ pub(super) struct Draft {
     pub(super) order: Vec<Cont>,
     pub(super) vars: PrimaryMap<Var, Variable>,
     pub(super) names: Vec<(Var, Name)>,
+    pub(super) lasting: Vec<Var>,
     pub(super) locals: PrimaryMap<Local, Kind>,
+    /// The local of its keeps, which here may have any number of operands.
+    keeper: Option<Local>,
     pub(super) sets: PrimaryMap<SetId, ClosureSet>,
     /// The pool of parameters and bound variables.
     pub(super) listed: Vec<Var>,
@@ -185,6 +188,21 @@ impl Draft {
         self.listed.push(var);
         self.blocks[home].bindings.end += 1;
         var
+    }
+
+    /// The primitive of a keep.
+    pub(super) fn keep(&mut self) -> Prim {
+        Prim::LocalSet(
+            *self
+                .keeper
+                .get_or_insert_with(|| self.locals.push(Kind::Value)),
+        )
+    }
+
+    #[inline]
+    pub(super) fn is_keep(&self, var: Var) -> bool {
+        self.keeper
+            .is_some_and(|keeper| self.vars[var].prim == Some(Prim::LocalSet(keeper)))
     }
 
     #[inline]

@@ -1,11 +1,12 @@
 //! What the simplifier needs to know of a body before it walks it, or decides to inline it.
 
 use windrow_ir::{
-    Body, Callee, CodeId, Cont, Destination, Effects, EntityRef, Mutability, Prim, RaiseKind, Role,
-    SecondaryMap, Simple, Terminator, Trap, Var,
+    Body, Callee, CodeId, Cont, Destination, Effects, EntityRef, EntitySet, Local, Mutability,
+    Prim, RaiseKind, Role, SecondaryMap, Simple, Terminator, Trap, Var,
 };
 
 use super::cost;
+use super::shared::Shared;
 use crate::loops::Loops;
 use crate::values::{initialises_global, plain_fields};
 
@@ -47,11 +48,16 @@ pub(super) struct Outline {
     pub(super) may_be_copied: bool,
     /// The mutable blocks that never leave the function, in order.
     pub(super) local_blocks: Vec<Var>,
+    keepers: EntitySet<Local>,
+    pub(super) has_keeps: bool,
+    /// Whether it may go on working, and never return. Its caller's keeps would not be reached.
+    pub(super) may_linger: bool,
 }
 
 impl Outline {
     /// There is none if some loop has two entries, as no OCaml program's does.
-    pub(super) fn new(id: CodeId, body: &Body, keeps_frames: bool) -> Option<Self> {
+    pub(super) fn new(shared: &Shared, id: CodeId, body: &Body) -> Option<Self> {
+        let keeps_frames = shared.program.keeps_frames;
         let order = body.reverse_postorder();
         let mut outline = Self {
             loops: Loops::of(body, &order)?,
@@ -64,6 +70,9 @@ impl Outline {
             has_self_tail_call: false,
             may_be_copied: !initialises_global(body),
             local_blocks: Vec::new(),
+            keepers: body.keepers(),
+            has_keeps: false,
+            may_linger: false,
             order,
         };
         let mut has_handlers = false;
@@ -94,10 +103,14 @@ impl Outline {
                         | Terminator::Raise(RaiseKind::Regular | RaiseKind::Reraise)
                 );
             has_handlers |= continuation.role == Role::Handler;
+            let is_brief = |callee| matches!(callee, Callee::Direct(target) if shared.outline(target).is_some_and(|it| !it.may_linger && !it.calls));
+            outline.may_linger |= outline.loops.exist()
+                || outline.places[cont.index()].is_cold
+                    && matches!(continuation.terminator, Terminator::Call(callee, _) if !is_brief(callee));
             if let Terminator::Call(Callee::Direct(target), destination) = continuation.terminator
                 && target == id
             {
-                outline.is_recursive = true;
+                (outline.is_recursive, outline.may_linger) = (true, true);
                 outline.has_self_tail_call |= destination == Destination::Tail;
             }
             outline.measure(body, cont);
@@ -108,7 +121,9 @@ impl Outline {
             SecondaryMap::new()
         };
         if has_handlers && !outline.shows_in_backtraces {
-            outline.demote(body, &handlers);
+            let is_traced =
+                shared.observers.reads_backtraces && !shared.program.locations.is_empty();
+            outline.demote(body, &handlers, is_traced);
         }
         outline.find_local_blocks(body, &handlers);
         Some(outline)
@@ -121,6 +136,10 @@ impl Outline {
             || self.places.iter().any(|place| place.is_demoted)
     }
 
+    pub(super) fn is_keep(&self, prim: Prim) -> bool {
+        matches!(prim, Prim::LocalSet(local) if self.keepers.contains(local))
+    }
+
     /// The parameters are the first variables.
     fn saving(&mut self, operand: Simple) -> Option<&mut Savings> {
         self.savings.get_mut(operand.var()?.index())
@@ -129,6 +148,10 @@ impl Outline {
     fn measure(&mut self, body: &Body, cont: Cont) {
         let continuation = &body.conts[cont];
         for binding in &body[continuation.bindings] {
+            if self.is_keep(binding.prim) {
+                self.has_keeps = true;
+                continue;
+            }
             let args = &body[binding.args];
             self.size += cost::primitive(binding.prim, args.len());
             for &arg in args {
@@ -168,8 +191,14 @@ impl Outline {
         }
     }
 
-    /// Any call, allocation or poll may raise, so only a handler over none of them can go.
-    fn demote(&mut self, body: &Body, handlers: &SecondaryMap<Cont, Option<Cont>>) {
+    /// Any call, allocation or poll may raise, so only a handler over none of them can go. Where
+    /// raises are traced, a jump would leave an earlier exception's backtrace in place.
+    fn demote(
+        &mut self,
+        body: &Body,
+        handlers: &SecondaryMap<Cont, Option<Cont>>,
+        is_traced: bool,
+    ) {
         for &cont in &self.order {
             let continuation = &body.conts[cont];
             self.places[cont.index()].is_demoted = continuation.role == Role::Handler;
@@ -177,6 +206,11 @@ impl Outline {
         for &cont in &self.order {
             let continuation = &body.conts[cont];
             let may_raise = self.loops.is_header(cont)
+                || is_traced
+                    && matches!(
+                        continuation.terminator,
+                        Terminator::Raise(RaiseKind::Regular | RaiseKind::Reraise)
+                    )
                 || matches!(
                     continuation.terminator,
                     Terminator::Call(..) | Terminator::Jump(_, Some(Trap::Push(_)))
@@ -221,7 +255,7 @@ impl Outline {
                         Prim::BlockSet(at, field) => {
                             index == 0 && has(at, field.kind()) && handler == handlers[cont]
                         }
-                        _ => false,
+                        prim => self.is_keep(prim),
                     };
                     if !stays_local {
                         blocks[var] = None;

@@ -1,13 +1,16 @@
 //! What the simplification of one function reads of the program, and what it asks to add.
 
 use hashbrown::{HashMap, HashSet};
-use windrow_ir::{CodeId, EntityRef, Program, SecondaryMap, StaticData, Symbol, ValueSlot};
+use windrow_ir::{
+    CodeId, EntityRef, Mutability, Observers, Program, SecondaryMap, StaticData, Symbol, ValueSlot,
+};
 
 use super::interest::Holder;
 use super::outline::Outline;
 use super::partial::Partials;
 use crate::Counts;
 use crate::intrinsic::Intrinsics;
+use crate::values::plain_fields;
 
 /// What is known of an argument that leads to a call.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -27,6 +30,7 @@ pub(super) struct Specialisation {
 pub(super) struct Shared<'a> {
     pub(super) program: &'a mut Program,
     pub(super) intrinsics: Intrinsics,
+    pub(super) observers: Observers,
     pub(super) partials: Partials,
     pub(super) interesting: HashSet<Holder>,
     pub(super) mentions: SecondaryMap<CodeId, u32>,
@@ -69,6 +73,12 @@ impl Shared<'_> {
     pub(super) fn existing(&self, additions: &Additions, code: CodeId) -> CodeId {
         let index = code.index().checked_sub(self.program.codes.len());
         index.map_or(code, |index| additions.requests[index].generic)
+    }
+
+    /// Whether a block keeps the tag and size that it is made with.
+    pub(super) fn has_fixed_header(&self, tag: u8, mutability: Mutability) -> bool {
+        plain_fields(tag).is_some()
+            && (mutability == Mutability::Immutable || !self.observers.changes_headers)
     }
 
     pub(super) fn outline(&self, code: CodeId) -> Option<&Outline> {

@@ -1,14 +1,16 @@
 //! The upward pass: what only the whole draft shows. It ends in a finished body.
 
+mod boxes;
 mod emit;
 mod numbers;
 mod thread;
 
-use windrow_ir::{Body, Effects, EntityRef, EntitySet, Simple, Var};
+use windrow_ir::{Body, Effects, EntityRef, EntitySet, Kind, Prim, Simple, Var};
 
 use super::draft::{Draft, Exit, Jumps};
 use super::shared::{Additions, Shared};
 use crate::Transformation;
+use crate::copy::Operands;
 
 /// How often the parameters are searched for aliases. Each time finds those of one more loop.
 const ALIAS_ROUNDS: usize = 8;
@@ -33,18 +35,18 @@ pub(super) fn finish(
     additions
         .counts
         .add(Transformation::ParameterAlias, aliased);
-    let mut live = required(&draft, &jumps);
+    let mut live = required(&mut draft, &jumps);
     // Threading leaves the dominators stale, and a further round follows it.
-    let mut boxes = Vec::new();
+    let mut moved = Vec::new();
     if threaded == 0 {
         let unboxed = numbers::unbox(shared, additions, &mut draft, &jumps, &live);
         additions.counts.add(Transformation::UnboxedNumber, unboxed);
         if unboxed > 0 {
-            live = required(&draft, &jumps);
+            live = required(&mut draft, &jumps);
         }
-        boxes = numbers::sink(&draft, &live);
+        moved = boxes::sink(shared, &draft, &live);
     }
-    let body = emit::emit(shared, additions, &draft, &live, &boxes);
+    let body = emit::emit(shared, additions, &draft, &live, &moved);
     (body, threaded > 0 || has_news)
 }
 
@@ -111,36 +113,70 @@ fn alias_parameters(draft: &mut Draft, jumps: &Jumps) -> (usize, bool) {
     (count, has_news)
 }
 
-/// The variables that effects and terminators depend on.
-fn required(draft: &Draft, jumps: &Jumps) -> EntitySet<Var> {
+/// The variables that effects, terminators and keeps depend on.
+fn required(draft: &mut Draft, jumps: &Jumps) -> EntitySet<Var> {
     let mut live = EntitySet::with_capacity(draft.vars.len());
-    let mut work: Vec<Simple> = Vec::new();
+    let (mut work, mut keeps) = (Vec::new(), Vec::new());
     for &block in &draft.order {
-        let has_effects = |var: &&Var| {
-            draft.vars[**var]
-                .prim
-                .is_some_and(|prim| prim.effects() == Effects::Arbitrary)
-        };
-        work.extend(
-            draft
-                .bindings(block)
-                .iter()
-                .filter(has_effects)
-                .map(|&var| Simple::Var(var)),
-        );
+        for &var in draft.bindings(block) {
+            match draft.vars[var].prim {
+                _ if draft.is_keep(var) => keeps.push(var),
+                Some(prim) if prim.effects() == Effects::Arbitrary => work.push(var.into()),
+                _ => {}
+            }
+        }
         if !matches!(draft.blocks[block].exit, Exit::Jump(..)) {
             work.extend_from_slice(&draft[draft.blocks[block].operands]);
         }
-        while let Some(operand) = work.pop() {
-            let Some(var) = operand.var().filter(|&var| live.insert(var)) else {
-                continue;
-            };
-            if draft.is_join_parameter(var) {
-                work.extend(jumps.inputs(draft, var).map(|(_, at)| draft.operands[at]));
-            } else {
-                work.extend_from_slice(&draft[draft.vars[var].args]);
-            }
+        require(draft, jumps, &mut work, &mut live);
+    }
+    for &keep in &keeps {
+        let contents = contents(draft, &live, &draft[draft.vars[keep].args]);
+        work.extend((!contents.is_empty()).then_some(Simple::Var(keep)));
+        draft.vars[keep].args = draft.pool(&contents);
+    }
+    require(draft, jumps, &mut work, &mut live);
+    live
+}
+
+fn require(draft: &Draft, jumps: &Jumps, work: &mut Vec<Simple>, live: &mut EntitySet<Var>) {
+    while let Some(operand) = work.pop() {
+        let Some(var) = operand.var().filter(|&var| live.insert(var)) else {
+            continue;
+        };
+        if draft.is_join_parameter(var) {
+            work.extend(jumps.inputs(draft, var).map(|(_, at)| draft.operands[at]));
+        } else {
+            work.extend_from_slice(&draft[draft.vars[var].args]);
         }
     }
-    live
+}
+
+/// What to keep in place of these values. An allocation that has no other use has reached no
+/// watcher, so only its contents matter.
+fn contents(draft: &Draft, live: &EntitySet<Var>, values: &[Simple]) -> Operands {
+    /// Beyond this many steps, it is cheaper to make the allocations.
+    const LONGEST_SEARCH: usize = 32;
+    let (mut work, mut found) = (Operands::from_slice(values), Operands::new());
+    let mut steps = 0;
+    while let Some(value) = work.pop() {
+        let Some(var) = value
+            .var()
+            .filter(|&var| draft.vars[var].kind == Kind::Value)
+        else {
+            continue;
+        };
+        steps += 1;
+        match draft.definition(value) {
+            Some((
+                Prim::MakeBlock(..)
+                | Prim::MakeClosures(_)
+                | Prim::ProjectFunction(..)
+                | Prim::Box(_),
+                parts,
+            )) if !live.contains(var) && steps < LONGEST_SEARCH => work.extend_from_slice(parts),
+            _ => found.push(value),
+        }
+    }
+    found
 }

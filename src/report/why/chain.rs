@@ -1,7 +1,7 @@
 //! A derivation in words. Steps through nodes that the source does not show join the next sentence.
 
 use windrow::analysis::{Access, Builtin, Input, Meaning};
-use windrow::ir::{Callee, CodeId, Cont, Continuation, StaticData};
+use windrow::ir::{Callee, CodeId, Cont, Continuation, StaticData, Watcher};
 use windrow::rules::Node;
 use windrow::rules::provenance::{Fact, FactId, Rule};
 
@@ -255,9 +255,32 @@ impl Subject<'_> {
         self.line(text, user)
     }
 
+    /// Why a place stays though nothing reads it, if it does.
+    pub(super) fn why_kept(&self, node: Node) -> Option<String> {
+        let watcher = self
+            .analysis
+            .watcher(node)
+            .filter(|_| self.analysis.is_only_kept(node))?;
+        let value = match watcher {
+            Watcher::Finaliser => "a finaliser watches",
+            Watcher::Weak => "a weak array or an ephemeron watches",
+            Watcher::Stub => "a C stub may free or have the address of",
+            _ => "code outside the program may watch",
+        };
+        let holds = if self.analysis.solution().any_source(node) {
+            "may hold"
+        } else {
+            "holds"
+        };
+        Some(format!("kept because it {holds} a value that {value}"))
+    }
+
     fn need(&self, user: Node, needed: Node) -> Option<Line> {
         let it = self.words(needed);
         match (self.meaning(user), self.meaning(needed)) {
+            _ if let Some(reason) = self.why_kept(needed) => {
+                Some(self.line(format!("{it} is {reason}"), needed))
+            }
             (_, Meaning::Foreign(..)) => None,
             (Meaning::Builtin(Builtin::Outside), _) => {
                 Some(Line::new(format!("{it} is always needed"), None))

@@ -12,7 +12,7 @@ use crate::support::{Verdict, ocaml_test, repository};
 use crate::trials;
 
 pub(super) fn trials() -> Vec<Trial> {
-    let mut all = trials![ocaml_test: steps_follow_from_the_facts, steps_follow_under_a_set_limit, read_as_sentences, names_are_found_or_suggested, escapes_are_ranked];
+    let mut all = trials![ocaml_test: steps_follow_from_the_facts, steps_follow_under_a_set_limit, read_as_sentences, names_are_found_or_suggested, escapes_are_ranked, holders_are_kept];
     all.extend(trials![Trial::test: steps_follow_in_wir, refusals_have_reasons]);
     all
 }
@@ -416,5 +416,17 @@ fn refusals_have_reasons() -> Verdict {
     ] {
         assert_has(&answer(&case, &format!("Main:{name}"))?, reason);
     }
+    Ok(())
+}
+
+fn holders_are_kept() -> Verdict {
+    let case = Case::new("owner.ml")?;
+    let findings = case.text(&["analyze", "--list", "--no-stdlib"])?;
+    assert_has(&findings, "unread-field Owner.make:%block#2.2");
+    assert!(!findings.contains("%block#2.1"), "{findings}");
+    assert_has(
+        &case.text(&["why", "Owner.make:%block#2.1"])?,
+        "kept because it holds a value that a finaliser watches",
+    );
     Ok(())
 }

@@ -173,6 +173,7 @@ impl Walker<'_> {
             || self.shared.program.codes[target].zero_alloc.is_some()
             || site.depth >= DEPTH_LIMIT
             || target == self.id
+            || outline.may_linger && site.precedes_keeps
             || outline.shows_in_backtraces && site.onward != Onward::Tail
         {
             return false;

@@ -10,7 +10,7 @@ use super::Walker;
 pub(super) struct Epochs {
     /// Calls. A value kept over one must be spilled, which costs more than computing it again.
     calls: u32,
-    /// Calls, stores and the polls of loops.
+    /// Calls, stores, the polls of loops, and any allocation at which other code can run.
     writes: u32,
 }
 
@@ -66,6 +66,11 @@ impl Walker<'_> {
         let &(result, block, epochs) = self.memory.results.get(&expression(prim, args))?;
         let is_current = match prim.coeffects() {
             Coeffects::Mutable => epochs.writes == self.memory.epochs.writes,
+            _ if self.shared.observers.changes_headers
+                && matches!(prim, Prim::GetTag | Prim::ArrayLength) =>
+            {
+                epochs.writes == self.memory.epochs.writes
+            }
             Coeffects::None => epochs.calls == self.memory.epochs.calls || result.var().is_none(),
         };
         (is_current && self.draft.dominates(block, self.draft.current())).then_some(result)

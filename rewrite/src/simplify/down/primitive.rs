@@ -93,12 +93,14 @@ impl Walker<'_> {
 
     /// The tag and size of a known block, unless the runtime may change them.
     fn header(&self, operand: Simple) -> Option<(u8, usize)> {
-        let header = match (self.draft.definition(operand), self.data(operand)) {
-            (Some((Prim::MakeBlock(tag, _), fields)), _) => (tag, fields.len()),
-            (_, Some(StaticData::Block(tag, _, fields))) => (*tag, fields.len()),
+        let (tag, mutability, size) = match (self.draft.definition(operand), self.data(operand)) {
+            (Some((Prim::MakeBlock(tag, it), fields)), _) => (tag, it, fields.len()),
+            (_, Some(StaticData::Block(tag, it, fields))) => (*tag, *it, fields.len()),
             _ => return None,
         };
-        plain_fields(header.0).map(|_| header)
+        self.shared
+            .has_fixed_header(tag, mutability)
+            .then_some((tag, size))
     }
 
     pub(super) fn primitive(&mut self, kind: Kind, prim: Prim, args: &mut [Simple]) -> Simple {

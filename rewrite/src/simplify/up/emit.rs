@@ -3,10 +3,11 @@
 
 use smallvec::SmallVec;
 use windrow_ir::{
-    Body, BodyBuilder, Case, Cont, Destination, EntityRef, EntitySet, Mutability, Prim, Role,
-    Simple, StaticData, Trap, Var,
+    Body, BodyBuilder, Case, Cont, Destination, EntityRef, EntitySet, Local, Mutability, Prim,
+    Role, Simple, StaticData, Trap, Var,
 };
 
+use super::boxes::Point;
 use crate::Transformation;
 use crate::copy::Operands;
 use crate::simplify::draft::{Draft, Exit, Run};
@@ -18,7 +19,7 @@ struct Emitter<'a> {
     additions: &'a mut Additions,
     draft: &'a Draft,
     live: &'a EntitySet<Var>,
-    boxes: &'a [(Cont, Var)],
+    boxes: &'a [(Point, Var)],
     /// The variables that are not bound where the draft has them.
     moved: EntitySet<Var>,
     /// Where each block leads, if it does nothing else.
@@ -26,6 +27,7 @@ struct Emitter<'a> {
     entries: Vec<u32>,
     values: Vec<Simple>,
     conts: Vec<Option<Cont>>,
+    locals: Vec<Option<Local>>,
     out: BodyBuilder,
 }
 
@@ -34,7 +36,7 @@ pub(super) fn emit(
     additions: &mut Additions,
     draft: &Draft,
     live: &EntitySet<Var>,
-    boxes: &[(Cont, Var)],
+    boxes: &[(Point, Var)],
 ) -> Body {
     let params = draft.params(Body::ENTRY).iter();
     let mut emitter = Emitter {
@@ -47,6 +49,7 @@ pub(super) fn emit(
             .map(|variable| Simple::Poison(variable.kind))
             .collect(),
         conts: vec![None; draft.blocks.len()],
+        locals: vec![None; draft.locals.len()],
         out: BodyBuilder::new(params.map(|&param| draft.vars[param].kind)),
         shared,
         additions,
@@ -57,10 +60,7 @@ pub(super) fn emit(
     boxes
         .iter()
         .for_each(|&(_, var)| _ = emitter.moved.insert(var));
-    draft
-        .locals
-        .values()
-        .for_each(|&kind| _ = emitter.out.local(kind));
+
     emitter.forward();
     emitter.conts[0] = Some(Body::ENTRY);
     for &block in &draft.order {
@@ -73,6 +73,10 @@ pub(super) fn emit(
             emitter.out.name(new, name.clone());
         }
     }
+    let lasting = draft.lasting.iter().map(|var| emitter.values[var.index()]);
+    lasting
+        .filter_map(Simple::var)
+        .for_each(|var| emitter.out.mark_lasting(var));
     emitter.out.finish()
 }
 
@@ -83,12 +87,11 @@ impl<'a> Emitter<'a> {
             .filter(move |&param| !is_join || live.contains(param))
     }
 
-    fn boxes(&self, block: Cont) -> impl Iterator<Item = Var> + use<'a> {
-        let boxes = &self.boxes[self.boxes.partition_point(|entry| entry.0 < block)..];
-        boxes
-            .iter()
-            .take_while(move |entry| entry.0 == block)
-            .map(|entry| entry.1)
+    /// The boxes that move into a block, each with the index of the binding that it precedes.
+    fn boxes(&self, block: Cont) -> impl Iterator<Item = (usize, Var)> + use<'a> {
+        let boxes = &self.boxes[self.boxes.partition_point(|entry| entry.0.0 < block)..];
+        let own = boxes.iter().take_while(move |entry| entry.0.0 == block);
+        own.map(|&((_, at), var)| (at, var))
     }
 
     fn stays(&self, var: Var) -> bool {
@@ -106,7 +109,7 @@ impl<'a> Emitter<'a> {
                 && self
                     .params(block)
                     .chain(self.params(target))
-                    .chain(self.boxes(block))
+                    .chain(self.boxes(block).map(|entry| entry.1))
                     .next()
                     .is_none()
                 && !draft.bindings(block).iter().any(|&var| self.stays(var))
@@ -140,6 +143,10 @@ impl<'a> Emitter<'a> {
             .get_or_insert_with(|| self.out.declare(self.draft.blocks[block].role, kinds))
     }
 
+    fn local(&mut self, local: Local) -> Local {
+        *self.locals[local.index()].get_or_insert_with(|| self.out.local(self.draft.locals[local]))
+    }
+
     fn operand(&self, operand: Simple) -> Simple {
         operand
             .var()
@@ -166,6 +173,20 @@ impl<'a> Emitter<'a> {
                 let data = StaticData::Block(tag, Mutability::Immutable, args.to_vec());
                 self.shared.add_constant(self.additions, data).into()
             }
+            _ if self.draft.is_keep(var) => {
+                args.iter()
+                    .filter_map(|arg| arg.var())
+                    .for_each(|kept| self.out.keep(kept));
+                Simple::UNIT
+            }
+            Prim::LocalLoad(local) => {
+                let prim = Prim::LocalLoad(self.local(local));
+                self.out.bind(prim, &args).into()
+            }
+            Prim::LocalSet(local) => {
+                let prim = Prim::LocalSet(self.local(local));
+                self.out.bind(prim, &args).into()
+            }
             Prim::MakeClosures(set) => self
                 .out
                 .closures(self.draft.sets[set].clone(), &args)
@@ -184,14 +205,18 @@ impl<'a> Emitter<'a> {
             self.values[param.index()] = new.into();
         }
         loop {
-            self.boxes(block).for_each(|var| self.binding(var));
-            for &var in draft.bindings(block) {
+            let mut boxes = self.boxes(block).peekable();
+            for (at, &var) in draft.bindings(block).iter().enumerate() {
+                while let Some((_, moved)) = boxes.next_if(|entry| entry.0 == at) {
+                    self.binding(moved);
+                }
                 if self.stays(var) {
                     self.binding(var);
                 } else if !self.live.contains(var) {
                     self.additions.counts.note(Transformation::RemovedBinding);
                 }
             }
+            boxes.for_each(|(_, moved)| self.binding(moved));
             match self.exit(block) {
                 Some(next) => block = next,
                 None => return,

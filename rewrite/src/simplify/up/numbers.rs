@@ -1,10 +1,9 @@
-//! Passes numbers to joins and round loops without their boxes, and boxes them only where needed.
+//! Passes numbers to joins and round loops without their boxes.
 
 use hashbrown::HashMap;
 use windrow_ir::{Cont, EntitySet, Kind, Number, Prim, SecondaryMap, Simple, StaticData, Var};
 
-use crate::loops::Loops;
-use crate::simplify::draft::{Draft, Exit, Jumps, Variable};
+use crate::simplify::draft::{Draft, Jumps, Variable};
 use crate::simplify::shared::{Additions, Shared};
 
 /// Adds to `marked` all that the sorted edges lead to from it, within `allowed`.
@@ -105,6 +104,13 @@ pub(super) fn unbox(
         }
     };
     let (mut refuted, mut fresh) = (compared, Vec::new());
+    refuted.extend(super::boxes::irreplaceable(
+        shared,
+        draft,
+        jumps,
+        live,
+        guessed.iter().map(|it| it.0),
+    ));
     let (mut forward, mut relied_on) = (Vec::new(), Vec::new());
     for &(param, number) in &guessed {
         for (from, at) in jumps.inputs(draft, param) {
@@ -177,58 +183,4 @@ pub(super) fn unbox(
         draft.vars[boxes[&param]].args = draft.pool(&[param.into()]);
     }
     guessed.len()
-}
-
-/// The block at whose start to make each box that does not stay where it is, sorted. That is the
-/// lowest one above all its users, but in no loop that its contents are outside of.
-pub(super) fn sink(draft: &Draft, live: &EntitySet<Var>) -> Vec<(Cont, Var)> {
-    let is_box =
-        |var: Var| matches!(draft.vars[var].prim, Some(Prim::Box(_))) && live.contains(var);
-    let boxes: Vec<Var> = draft.vars.keys().filter(|&var| is_box(var)).collect();
-    if boxes.is_empty() {
-        return Vec::new();
-    }
-    let mut places = SecondaryMap::<Var, Option<Cont>>::new();
-    for &block in &draft.order {
-        let bindings = draft
-            .bindings(block)
-            .iter()
-            .filter(|&&var| live.contains(var));
-        let arguments = draft[draft.blocks[block].operands]
-            .iter()
-            .enumerate()
-            .filter(|&(at, _)| match draft.blocks[block].exit {
-                Exit::Jump(target, _) => live.contains(draft.params(target)[at]),
-                _ => true,
-            });
-        let operands = bindings
-            .flat_map(|&var| &draft[draft.vars[var].args])
-            .chain(arguments.map(|entry| entry.1));
-        for var in operands
-            .filter_map(|operand| operand.var())
-            .filter(|&var| is_box(var))
-        {
-            places[var] =
-                Some(places[var].map_or(block, |other| draft.common_dominator(other, block)));
-        }
-    }
-    let loops = Loops::new(&draft.order, |block| draft.successors(block));
-    let mut moved = Vec::new();
-    for var in boxes {
-        let home = draft.vars[var].home;
-        let place = places[var]
-            .zip(loops.as_ref())
-            .map_or(home, |(place, loops)| {
-                let entered = loops
-                    .around(place)
-                    .take_while(|&header| !draft.dominates(header, home));
-                entered.last().map_or(place, |header| draft.parent(header))
-            });
-        // The box of a parameter is among no block's bindings.
-        if place != home || draft.bindings(home).binary_search(&var).is_err() {
-            moved.push((place, var));
-        }
-    }
-    moved.sort_unstable();
-    moved
 }

@@ -7,7 +7,6 @@ use windrow_ir::{Body, Cont, EntitySet, Prim, Simple, StaticData, Var, fold};
 
 use crate::simplify::draft::{Draft, Exit, Jumps, select};
 use crate::simplify::shared::{Additions, Shared};
-use crate::values::plain_fields;
 
 /// The most tests before such a switch.
 const TEST_LIMIT: usize = 3;
@@ -108,11 +107,13 @@ pub(super) fn thread(shared: &Shared, additions: &Additions, draft: &mut Draft) 
                     .map_or(operand, |entry| entry.1)
             };
             let block_tag = |operand| match (operand, draft.definition(operand)) {
-                (_, Some((Prim::MakeBlock(tag, _), _))) => plain_fields(tag).map(|_| tag),
+                (_, Some((Prim::MakeBlock(tag, it), _))) => {
+                    shared.has_fixed_header(tag, it).then_some(tag)
+                }
                 (Simple::Symbol(symbol), _)
-                    if let StaticData::Block(tag, ..) = *shared.data(additions, symbol) =>
+                    if let StaticData::Block(tag, it, _) = *shared.data(additions, symbol) =>
                 {
-                    plain_fields(tag).map(|_| tag)
+                    shared.has_fixed_header(tag, it).then_some(tag)
                 }
                 _ => None,
             };
