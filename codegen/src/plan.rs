@@ -2,7 +2,8 @@
 
 use rayon::prelude::*;
 use windrow_ir::{
-    Callee, CodeId, Destination, EntityRef, Observers, Program, StaticData, Terminator,
+    Callee, CodeId, Destination, EntityRef, Observers, Program, SlotId, StaticData, Terminator,
+    ValueSlot,
 };
 
 use crate::{Error, Options, Runtime, SlotConstraints, SlotOffsets};
@@ -28,7 +29,7 @@ impl<'a> Plan<'a> {
     ) -> Result<Self, Error> {
         let observers = Observers::of(program);
         let (slots, call_order) = rayon::join(
-            || SlotConstraints::of(program).finalize(),
+            || slot_offsets(program, observers),
             || postorder(&polling_calls(program, observers)),
         );
         Ok(Self {
@@ -59,6 +60,17 @@ impl<'a> Plan<'a> {
     pub(crate) fn headers_are_fixed(&self) -> bool {
         !self.has_naked_pointers() && !self.observers.changes_headers
     }
+}
+
+fn slot_offsets(program: &Program, observers: Observers) -> Result<SlotOffsets, Error> {
+    let mut constraints = SlotConstraints::of(program);
+    // A slot that nothing projects may still be there to keep its value alive.
+    let is_unsettled = |&slot: &ValueSlot| !program.slot_links.contains_key(&SlotId::Value(slot));
+    if observers.sees_deaths {
+        (program.value_slots.keys().filter(is_unsettled))
+            .for_each(|slot| constraints.project(slot));
+    }
+    constraints.finalize()
 }
 
 /// Tail calls can loop for ever. Other recursion ends, so it polls only if something may be waiting.

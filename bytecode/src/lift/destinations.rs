@@ -84,11 +84,15 @@ fn observe(
         return;
     }
     let set_of = |operand: &Simple| closures.get(&operand.var()?).copied();
+    let keepers = body.keepers();
     for binding in body.bindings() {
-        if !matches!(
-            binding.prim,
-            Prim::ProjectFunction(..) | Prim::ProjectValue(..)
-        ) {
+        let is_keep = matches!(binding.prim, Prim::LocalSet(local) if keepers.contains(local));
+        if !is_keep
+            && !matches!(
+                binding.prim,
+                Prim::ProjectFunction(..) | Prim::ProjectValue(..)
+            )
+        {
             body[binding.args]
                 .iter()
                 .filter_map(set_of)
