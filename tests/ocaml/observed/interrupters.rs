@@ -17,8 +17,9 @@ impl Writer {
         let version = self.settings.version;
         let has_memprof = version.major == 4 || version >= Version::new(5, 3);
         let left = self.global("left", "ref 0");
-        let fire = format!("if !{left} > 0 then (decr {left}; {action})");
-        let fire = self.function("fire", "()", &fire);
+        let counted = |action: &str| format!("if !{left} > 0 then (decr {left}; {action})");
+        let act = self.function("act", "()", action);
+        let fire = self.function("fire", "()", &counted(&format!("{act} ()")));
         let (start, stop, budget) = match self.rng.u32(..6) {
             0..3 if self.link(Library::Unix) => (
                 format!("{}; {}", handle("sigalrm", &fire), timer("REAL", "1e-4")),
@@ -38,9 +39,9 @@ impl Writer {
                 // A young value's last finaliser runs after the next minor collection. Releasing it
                 // lets another run while this one's thread has yielded.
                 let arm = self.name("arm");
+                let again = counted(&format!("{arm} (); Gc.finalise_release (); {act} ()"));
                 self.item(&format!(
-                    "let rec {arm} () = if !{left} > 0 then\n  \
-                     Gc.finalise_last (fun () -> {arm} (); Gc.finalise_release (); {fire} ()) (ref one)"
+                    "let rec {arm} () = Gc.finalise_last (fun () -> {again}) (ref one)"
                 ));
                 (format!("{arm} ()"), "()".into(), 30)
             }

@@ -34,6 +34,7 @@ const THEMES: [&[Claim]; 5] = {
 pub(super) struct Program {
     scenarios: Vec<Scenario>,
     set_limit: &'static str,
+    is_stressed: bool,
     /// Debug events make a program a third slower to compile and build.
     pub(super) has_debug_events: bool,
 }
@@ -42,27 +43,29 @@ impl Program {
     pub(super) fn new(seed: u64, version: Version) -> Self {
         let mut rng = Rng::with_seed(seed);
         let theme = THEMES[seed as usize % THEMES.len()];
+        let is_stressed = rng.u32(..4) == 0;
+        let is_concurrent = theme.contains(&Claim::NoLostUpdate);
         let settings = Settings {
             version,
             // The libraries take longer to build than all the rest.
-            library: match rng.u32(..8) {
+            library: match rng.u32(..if is_concurrent { 6 } else { 24 }) {
                 0 => Library::Threads,
                 1 => Library::Unix,
-                2 if theme.contains(&Claim::NoLostUpdate) => Library::Threads,
                 _ => Library::Standard,
             },
             has_watchers: theme != [Claim::Freed] || rng.u32(..3) > 0,
-            is_stressed: false,
+            is_stressed,
         };
         let count = match theme {
             [Claim::WellFormedHeap] => rng.usize(1..3),
             _ => rng.usize(2..5),
         };
         let set_limit = ["256", "256", "256", "3"][rng.usize(..4)];
-        let has_debug_events = theme.contains(&Claim::OwnBacktrace) || rng.u32(..8) == 0;
+        let claims = Vec::from_iter((0..count).map(|_| theme[rng.usize(..theme.len())]));
+        let has_debug_events = claims.contains(&Claim::OwnBacktrace) || rng.u32(..20) == 0;
         let mut writer = Writer::new(rng, settings);
-        let scenario = |_| {
-            match writer.pick(theme) {
+        let scenario = |claim| {
+            match claim {
                 Claim::Alive => writer.alive(),
                 Claim::Freed => writer.freed(),
                 Claim::NoLostUpdate => writer.no_lost_update(),
@@ -73,8 +76,9 @@ impl Program {
             writer.finish()
         };
         Self {
-            scenarios: (0..count).map(scenario).collect(),
+            scenarios: claims.into_iter().map(scenario).collect(),
             set_limit,
+            is_stressed,
             has_debug_events,
         }
     }
@@ -85,7 +89,9 @@ impl Program {
     }
 
     pub(super) fn build_flags(&self) -> Vec<&'static str> {
-        vec!["--jobs", "1", "--set-limit", self.set_limit]
+        let mut flags = vec!["--jobs", "1", "--set-limit", self.set_limit];
+        flags.extend(self.is_stressed.then_some("--stress"));
+        flags
     }
 
     /// Leaves out each scenario without which the program `still_fails`.
