@@ -105,6 +105,9 @@ impl Test {
         }
 
         let mut flags = Vec::new();
+        if arguments.iter().any(|flag| flag == "-runtime-variant=i") {
+            flags.push("--runtime-variant=i".to_owned());
+        }
         for source in sources {
             let name = workspace.copy(&source)?;
             let (stem, kind) = name.rsplit_once('.').ok_or("a module has no extension")?;
@@ -143,8 +146,9 @@ impl Test {
 
     fn execute(&self, workspace: &Workspace) -> Verdict<Outcome> {
         let mut command = workspace.command("./app");
+        let arguments = self.script.words("arguments").into_iter();
         command
-            .args(self.script.words("arguments"))
+            .args(arguments.map(|word| word.replace("${test_build_directory}", ".")))
             .env("OCAMLRUNPARAM", self.script.words("ocamlrunparam").concat())
             .envs(self.script.environment());
         if let [input] = self.script.words("stdin")[..] {
