@@ -1,0 +1,2 @@
+(* coqc, with its plugins linked in, since a native executable cannot load bytecode. *)
+let () = Coqc.main ()

@@ -1,0 +1,2 @@
+(* The native compiler. *)
+let () = exit (Optmaindriver.main Sys.argv Format.err_formatter)

@@ -1,0 +1,2 @@
+(* A preprocessor of the rewriters that are linked with it. *)
+let () = Ppxlib.Driver.standalone ()
