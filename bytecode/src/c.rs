@@ -21,6 +21,11 @@ pub(crate) enum Lowering {
         data: ExternId,
         closures: ExternId,
     },
+    /// Formats an integer. It raises only if its format is too long.
+    Format {
+        short: ExternId,
+        any: ExternId,
+    },
     /// Makes a stack on which nothing has run.
     NewStack(ExternId),
     /// Makes the block that a `let rec` fills later, of the size that its argument gives.
@@ -75,6 +80,15 @@ pub(crate) fn resolve(
         ("update_dummy", 2) => Lowering::Update(externs.push(function)),
         ("reify_bytecode", 3) => Lowering::Reify(externs.push(function)),
         ("alloc_stack", 3) => Lowering::NewStack(externs.push(function)),
+        ("format_int" | "int32_format" | "int64_format" | "nativeint_format", 2) => {
+            Lowering::Format {
+                short: externs.push(Extern {
+                    removable: true,
+                    ..function.clone()
+                }),
+                any: externs.push(function),
+            }
+        }
         ("output_value", 3)
         | ("output_value_to_bytes" | "output_value_to_string", 2)
         | ("output_value_to_buffer", 5) => {

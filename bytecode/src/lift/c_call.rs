@@ -23,6 +23,10 @@ impl Translator<'_> {
                 let is_data = self.rules_out_closures(arguments[arguments.len() - 1]);
                 self.call(if is_data { data } else { closures }, arguments)
             }
+            Lowering::Format { short, any } => {
+                let is_short = self.is_short_format(arguments[0]);
+                self.call(if is_short { short } else { any }, arguments)
+            }
             Lowering::NewStack(function) => {
                 let stack = self.call(function, arguments);
                 self.mark(stack, Origin::NewStack)
@@ -46,6 +50,16 @@ impl Translator<'_> {
             Lowering::Forwarder { .. } => self.forwarder(pc),
             Lowering::Update(function) => self.update(function, arguments[0], arguments[1]),
         }
+    }
+
+    /// Whether `format` is a constant that fits the runtime's buffer, with its size modifier.
+    fn is_short_format(&self, format: Simple) -> bool {
+        const LONGEST: usize = 28;
+        let Simple::Symbol(format) = format else {
+            return false;
+        };
+        let data = &self.layout.program.symbols[format].data;
+        matches!(data, StaticData::String(bytes) if bytes.len() <= LONGEST)
     }
 
     /// Whether `flags` is a constant list without `Marshal.Closures`.
