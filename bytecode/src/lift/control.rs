@@ -19,11 +19,7 @@ impl Translator<'_> {
     /// A block's continuation, which is declared when it is first needed.
     fn cont(&mut self, block: BlockId) -> Cont {
         if self.conts[block as usize] == Body::ENTRY {
-            let live = &self.ssa.live[self.ssa.entries(block)];
-            let params = live
-                .iter()
-                .filter(|entry| entry.is_parameter)
-                .map(|_| Kind::Value);
+            let params = self.ssa.parameters(block).map(|_| Kind::Value);
             self.conts[block as usize] = match self.graph.blocks[block as usize].is_handler {
                 true => self.builder.declare(Role::Handler, [Kind::Value]),
                 false => self.builder.declare(Role::Normal, params),
@@ -33,38 +29,30 @@ impl Translator<'_> {
     }
 
     pub(super) fn enter(&mut self, block: BlockId) {
-        self.block = block;
         if block == 0 {
             return;
         }
+        for (slot, export) in self.ssa.exported(self.block) {
+            self.exported[export] = self.values[slot as usize];
+        }
+        self.block = block;
         let cont = self.cont(block);
         self.builder.start(cont);
         if self.graph.blocks[block as usize].is_handler {
             self.write(ACCUMULATOR, self.builder.params(cont)[0].into());
         }
-        let mut param = 0;
-        for index in self.ssa.entries(block) {
-            let entry = self.ssa.live[index];
-            if entry.is_parameter {
-                self.write(entry.slot, self.builder.params(cont)[param].into());
-                param += 1;
-            } else {
-                self.values[entry.slot as usize] = self.incoming[index];
-            }
+        for (index, slot) in self.ssa.parameters(block).enumerate() {
+            self.write(slot, self.builder.params(cont)[index].into());
+        }
+        for (slot, export) in self.ssa.imported(block) {
+            self.values[slot as usize] = self.exported[export];
         }
     }
 
-    /// Hands the live slots on to `target`, and gives those that are its arguments.
+    /// The continuation of `target`, and its arguments.
     fn edge(&mut self, target: BlockId) -> (Cont, SmallVec<[Simple; 4]>) {
-        let mut arguments = SmallVec::new();
-        for index in self.ssa.entries(target) {
-            let entry = self.ssa.live[index];
-            let value = self.values[entry.slot as usize];
-            match entry.is_parameter {
-                true => arguments.push(value),
-                false => self.incoming[index] = value,
-            }
-        }
+        let slots = self.ssa.parameters(target);
+        let arguments = slots.map(|slot| self.values[slot as usize]).collect();
         (self.cont(target), arguments)
     }
 

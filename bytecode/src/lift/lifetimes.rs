@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 use windrow_ir::Simple;
 
-use super::split::{ACCUMULATOR, Step};
+use super::split::Step;
 use super::translate::Translator;
 
 impl Translator<'_> {
@@ -29,10 +29,7 @@ impl Translator<'_> {
                 return false;
             }
         }
-        self.graph.successors(self.block).iter().any(|&next| {
-            let live = &self.ssa.live[self.ssa.entries(next)];
-            live.iter().any(|entry| entry.slot == ACCUMULATOR)
-        })
+        (self.graph.successors(self.block).iter()).any(|&next| self.ssa.needs_accumulator(next))
     }
 
     /// What is still on the stack at the end of a unit is its structure's, exported or not.

@@ -48,8 +48,8 @@ pub(super) struct Translator<'a> {
     pub(super) conts: Vec<Cont>,
     /// What each slot holds now.
     pub(super) values: Vec<Simple>,
-    /// What each live slot that is no parameter holds on entry, in the order of `Ssa::live`.
-    pub(super) incoming: Vec<Simple>,
+    /// What blocks have left in slots for others, in the order of `Ssa::exports`.
+    pub(super) exported: Vec<Simple>,
     locals: HashMap<SlotId, Local>,
     pub(super) origins: SecondaryMap<Var, Origin>,
     /// The continuation that raises each exception to each handler.
@@ -85,7 +85,7 @@ impl<'a> Translator<'a> {
             block: 0,
             conts: vec![Body::ENTRY; graph.blocks.len()],
             values: vec![Simple::UNIT; graph.slots.len()],
-            incoming: vec![Simple::UNIT; ssa.live.len()],
+            exported: vec![Simple::UNIT; ssa.exports.len()],
             origins: SecondaryMap::new(),
             failures: HashMap::new(),
             method: None,
