@@ -11,6 +11,7 @@ mod fixtures;
 mod generated;
 mod header;
 mod interruptions;
+mod machine_code;
 mod manual;
 mod observed;
 mod ocamltest;
@@ -48,6 +49,7 @@ fn main() -> ExitCode {
         header::trials,
         interruptions::trials,
         observed::trials,
+        machine_code::trials,
         manual::trials,
         zero_alloc::trials,
     ] {

@@ -397,6 +397,7 @@ impl Assembler<'_> {
         let (code, bytes) = match size {
             Size::Byte => (0x80, 1),
             _ if is_byte(n) => (0x83, 1),
+            Size::Half => (0x81, 2),
             _ => (0x81, 4),
         };
         self.group(
