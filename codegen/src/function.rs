@@ -5,6 +5,7 @@ use windrow_ir::CodeId;
 use crate::cfg::{Cfg, Order, Point};
 use crate::check::{self, Selected};
 use crate::error::{Cause, Miscompilation};
+use crate::park::{self, Parking};
 use crate::plan::Plan;
 use crate::target::{Named, Stub, Target};
 use crate::x86::MachineCode;
@@ -20,31 +21,45 @@ pub(crate) struct Allocated {
     pub(crate) selected: Option<Selected>,
 }
 
-/// Takes a graph from selection to its final layout.
-pub(crate) fn allocate(plan: &Plan<'_>, target: Target, mut cfg: Cfg) -> Result<Allocated, Error> {
+/// Takes the graph that `select` gives to its final layout.
+pub(crate) fn allocate(
+    plan: &Plan<'_>,
+    target: Target,
+    select: impl Fn() -> Cfg,
+) -> Result<Allocated, Error> {
     let limit = |why| {
         Err(Error::Limit(
             Named(target, plan.program).to_string().into(),
             why,
         ))
     };
-    if cfg.uses_effects {
-        return limit("effect handlers need OCaml 5");
+    // Values that are never live at once may still need a slot each, if their code is interleaved.
+    for parking in [Parking::WhereCrowded, Parking::Everywhere] {
+        let cfg = select();
+        if cfg.uses_effects {
+            return limit("effect handlers need OCaml 5");
+        }
+        let allocated = lay_out(plan, cfg, parking);
+        if allocated.cfg.deepest <= LARGEST_FRAME {
+            return Ok(allocated);
+        }
     }
+    limit("its frame would be over 64 KiB")
+}
+
+fn lay_out(plan: &Plan<'_>, mut cfg: Cfg, parking: Parking) -> Allocated {
     let order = Order::new(&mut cfg);
     cfg.prune(&order);
     cfg.options.stress = plan.options.stress;
     cfg.hoist(&order, plan.headers_are_fixed());
+    let order = park::park(&mut cfg, order, plan, parking);
     cfg.place_polls(&order);
     let source = plan.options.verify.then(|| cfg.clone());
     regalloc::allocate(&mut cfg, &order, plan.runtime);
     cfg.place_frame(plan.runtime);
     cfg.arrange();
-    if cfg.deepest > LARGEST_FRAME {
-        return limit("its frame would be over 64 KiB");
-    }
     let selected = source.map(|cfg| Selected { cfg, order });
-    Ok(Allocated { cfg, selected })
+    Allocated { cfg, selected }
 }
 
 impl Allocated {
@@ -74,12 +89,12 @@ impl Allocated {
 
 pub(crate) fn code(plan: &Plan<'_>, id: CodeId, listed: bool) -> Result<MachineCode, Error> {
     let target = Target::Code(id);
-    allocate(plan, target, select::select(plan, id))?.emit(plan, target, listed)
+    allocate(plan, target, || select::select(plan, id))?.emit(plan, target, listed)
 }
 
 pub(crate) fn stub(plan: &Plan<'_>, stub: Stub, listed: bool) -> Result<MachineCode, Error> {
     match stubs::graph(plan, stub) {
-        Some(cfg) => allocate(plan, stub.into(), cfg)?.emit(plan, stub.into(), listed),
+        Some(cfg) => allocate(plan, stub.into(), || cfg.clone())?.emit(plan, stub.into(), listed),
         None => Ok(stubs::assemble(plan, stub, listed.then_some(plan.program))),
     }
 }

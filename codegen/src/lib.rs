@@ -32,6 +32,7 @@ mod emit;
 mod error;
 mod function;
 mod image;
+mod park;
 mod plan;
 mod regalloc;
 mod runtime;
@@ -118,7 +119,7 @@ fn each_graph(
     each_code(plan.program, |id| {
         let (name, program) = (Target::Code(id), plan.program);
         // The graphs are not checked: they are where one looks up the place of a fault.
-        let cfg = &function::allocate(plan, name, select::select(plan, id))?.cfg;
+        let cfg = &function::allocate(plan, name, || select::select(plan, id))?.cfg;
         Ok(show(Listing { cfg, name, program }, id.index()))
     })
 }

@@ -2,8 +2,8 @@
 
 use rayon::prelude::*;
 use windrow_ir::{
-    Callee, CodeId, Destination, EntityRef, Observers, Program, SlotId, StaticData, Terminator,
-    ValueSlot,
+    Callee, Code, CodeId, Destination, EntityRef, Observers, Program, SlotId, StaticData,
+    Terminator, ValueSlot,
 };
 
 use crate::{Error, Options, Runtime, SlotConstraints, SlotOffsets};
@@ -16,6 +16,8 @@ pub(crate) struct Plan<'a> {
     /// Whether some closure is tupled yet has under two parameters, so that the count of
     /// arguments does not say where a closure's full entry is.
     pub(crate) has_short_tuples: bool,
+    /// Whether some function has been checked not to allocate.
+    pub(crate) checks_allocation: bool,
     observers: Observers,
     /// A postorder of the graph of the calls that may poll. The last node stands for every closure.
     call_order: Vec<u32>,
@@ -39,6 +41,7 @@ impl<'a> Plan<'a> {
             slots: slots?,
             has_short_tuples: (program.codes.values())
                 .any(|code| code.is_tupled && code.arguments().len() < 2),
+            checks_allocation: program.codes.values().any(Code::is_checked),
             observers,
             call_order,
         })

@@ -12,8 +12,6 @@ pub(crate) enum Target {
     Code(CodeId),
     Stub(Stub),
     Symbol(Symbol),
-    /// A root private to the function that names it.
-    OwnRoot(u32),
     /// A method cache private to the function that names it.
     OwnCache(u32),
     Foreign(Foreign),
@@ -115,6 +113,7 @@ macro_rules! runtime_symbols {
 runtime_symbols! {
     AdjustGcSpeed "caml_adjust_gc_speed",
     Alloc "caml_alloc",
+    ArrayFill "caml_array_fill",
     AtomicCasField "caml_atomic_cas_field",
     CCall "caml_c_call",
     CCallStackArgs "caml_c_call_stack_args",
@@ -176,7 +175,6 @@ impl fmt::Display for Named<'_> {
             }
             Target::Symbol(id) if program.symbols[id].name.is_empty() => write!(f, "{id}"),
             Target::Symbol(id) => write!(f, "{}", program.symbols[id].name),
-            Target::OwnRoot(index) => write!(f, "root{index}"),
             Target::OwnCache(index) => write!(f, "cache{index}"),
             Target::Foreign(Foreign::Extern(id)) => write!(f, "{}", program.externs[id].name),
             Target::Foreign(Foreign::Runtime(symbol)) => f.write_str(symbol.name()),

@@ -127,7 +127,7 @@ fn the_verifier_finds_broken_graphs() {
         .find(|code| code.1.name == "f".into())
         .unwrap()
         .0;
-    let good = function::allocate(&plan, Target::Code(id), select::select(&plan, id))
+    let good = function::allocate(&plan, Target::Code(id), || select::select(&plan, id))
         .unwrap()
         .cfg;
     let find = |test: &dyn Fn(Label) -> bool| *good.layout.iter().find(|&&it| test(it)).unwrap();

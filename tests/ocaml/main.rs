@@ -11,6 +11,7 @@ mod fixtures;
 mod generated;
 mod header;
 mod interruptions;
+mod large;
 mod machine_code;
 mod manual;
 mod observed;
@@ -49,6 +50,7 @@ fn main() -> ExitCode {
         header::trials,
         interruptions::trials,
         observed::trials,
+        large::trials,
         machine_code::trials,
         manual::trials,
         zero_alloc::trials,

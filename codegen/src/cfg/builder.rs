@@ -40,8 +40,16 @@ pub(crate) struct Builder {
 impl Builder {
     /// Starts a function, and gives its parameters.
     pub(crate) fn new(params: &[Class], max_young_words: usize) -> (Self, Operands) {
-        let mut builder = Self {
-            cfg: Cfg::default(),
+        let mut builder = Self::resume(Cfg::default(), max_young_words);
+        let entry = builder.receiving_block(params);
+        let params = builder.start_receiving(entry, params);
+        (builder, params)
+    }
+
+    /// Takes a graph whose blocks are to be written again.
+    pub(crate) fn resume(cfg: Cfg, max_young_words: usize) -> Self {
+        Self {
+            cfg,
             handler: None,
             location: None,
             callees: Span::default(),
@@ -49,10 +57,7 @@ impl Builder {
             first_instruction: 0,
             reserved: None,
             max_young_words,
-        };
-        let entry = builder.receiving_block(params);
-        let params = builder.start_receiving(entry, params);
-        (builder, params)
+        }
     }
 
     pub(crate) fn var(&mut self, class: Class) -> VReg {

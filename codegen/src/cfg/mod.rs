@@ -105,6 +105,8 @@ pub(crate) struct Block {
     /// The innermost handler of this function that is installed on entry.
     pub(crate) handler: Option<Label>,
     pub(crate) is_handler: bool,
+    /// Whether a collection can be added at its start, where no primitive is half done.
+    pub(crate) can_collect: bool,
     /// Whether it rarely runs, and so is placed last and made small.
     pub(crate) cold: bool,
     /// Whether it polls on its way back to a loop's header.
@@ -136,6 +138,7 @@ impl Block {
             successors: SmallVec::new(),
             handler: None,
             is_handler: false,
+            can_collect: false,
             cold: false,
             polls_back_edge: false,
             framed: false,
@@ -176,8 +179,7 @@ pub(crate) struct Cfg {
     pub(crate) options: CodegenOptions,
     /// Whether it uses effect handlers on a runtime that has none.
     pub(crate) uses_effects: bool,
-    /// How many `Target::OwnRoot`s and `Target::OwnCache`s it has.
-    pub(crate) own_roots: u32,
+    /// How many `Target::OwnCache`s it has.
     pub(crate) own_caches: u32,
     /// After register allocation, the reachable blocks in the order of their code.
     pub(crate) layout: Vec<Label>,

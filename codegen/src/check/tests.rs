@@ -66,7 +66,7 @@ fn with_plan<T>(text: &str, runtime: &Runtime, work: impl FnOnce(&Plan<'_>, Code
 impl Subject {
     fn new(text: &str, runtime: Runtime) -> Self {
         let allocated = with_plan(text, &runtime, |plan, id| {
-            function::allocate(plan, Target::Code(id), select::select(plan, id)).unwrap()
+            function::allocate(plan, Target::Code(id), || select::select(plan, id)).unwrap()
         });
         Self { runtime, allocated }
     }
@@ -268,7 +268,7 @@ fn an_address_inside_a_block_cannot_outlive_a_safe_point() {
         out.effect(Op::Poll, &[]);
         let value = out.field(Class::Value, inside, 0);
         out.end(Terminator::Return, &[value], &[]);
-        let allocated = function::allocate(plan, Target::Code(id), out.cfg).unwrap();
+        let allocated = function::allocate(plan, Target::Code(id), || out.cfg.clone()).unwrap();
         allocated.emit(plan, Target::Code(id), false).unwrap_err()
     });
     let Error::Miscompiled(wrong) = &error else {

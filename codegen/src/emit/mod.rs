@@ -76,7 +76,6 @@ pub(crate) fn emit<'a>(
     emitter.data();
     let is_cold = cfg.options.cold || cfg.options.reduce_code_size;
     MachineCode {
-        own_roots: cfg.own_roots,
         own_caches: cfg.own_caches,
         is_cold,
         ..emitter.asm.finish(if is_cold {

@@ -22,7 +22,6 @@ pub(super) struct Data {
     pub(super) symbols: Vec<Word>,
     /// The rest are offsets in the unpacked data.
     pub(super) exceptions: [u32; 12],
-    pub(super) own_roots: u32,
     pub(super) own_caches: u32,
     pub(super) fiber_closure: u32,
     /// The null-ended list of the blocks that may come to point into the heap.
@@ -85,13 +84,11 @@ impl Data {
                 _ => {}
             }
         }
-        let cells = globals.len() + image.roots as usize;
-        let first_cell = out.block(0, std::iter::repeat_n(Word::Literal(UNIT), cells));
+        let first_cell = out.block(0, std::iter::repeat_n(Word::Literal(UNIT), globals.len()));
         roots.push(Word::Unpacked(first_cell));
         for (id, index) in globals.iter().zip(0..) {
             data.symbols[id.index()] = Word::Unpacked(first_cell + 8 * index);
         }
-        data.own_roots = first_cell + 8 * globals.len() as u32;
         if image.starts_fibers {
             let fields = [
                 Word::Text(image.start_of(Stub::FiberStart.into())),

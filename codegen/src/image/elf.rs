@@ -182,10 +182,6 @@ impl<'a> Writer<'a> {
                 Word::Unpacked(offset) => (self.unpacked, offset),
                 word => unreachable!("{id} is at {word:?}"),
             },
-            Target::OwnRoot(index) => (
-                self.unpacked,
-                data.own_roots + 8 * (function.first_root + index),
-            ),
             Target::OwnCache(index) => (
                 self.unpacked,
                 data.own_caches + 8 * (function.first_cache + index),

@@ -27,8 +27,7 @@ pub(crate) struct Placed {
     pub(crate) target: Target,
     pub(crate) code: MachineCode,
     start: u32,
-    /// How many private roots and caches the functions before it have.
-    first_root: u32,
+    /// How many private caches the functions before it have.
     first_cache: u32,
 }
 
@@ -42,7 +41,6 @@ pub(crate) struct Image<'a> {
     stub_starts: HashMap<Target, u32>,
     symbols: Vec<Symbol>,
     text_size: u32,
-    roots: u32,
     caches: u32,
     overflow_bytes: u32,
     starts_fibers: bool,
@@ -63,7 +61,6 @@ impl<'a> Image<'a> {
             stub_starts: HashMap::new(),
             symbols: Vec::new(),
             text_size: 0,
-            roots: 0,
             caches: 0,
             overflow_bytes: 0,
             starts_fibers: false,
@@ -104,7 +101,6 @@ impl<'a> Image<'a> {
                 target,
                 code,
                 start: 0,
-                first_root: 0,
                 first_cache: 0,
             });
         }
@@ -148,9 +144,8 @@ impl<'a> Image<'a> {
             function.start = self
                 .text_size
                 .next_multiple_of(function.code.alignment as u32);
-            (function.first_root, function.first_cache) = (self.roots, self.caches);
+            function.first_cache = self.caches;
             self.text_size = function.start + function.code.bytes.len() as u32;
-            self.roots += function.code.own_roots;
             self.caches += function.code.own_caches;
             if let Target::Code(id) = function.target {
                 self.code_starts[id.index()] = function.start;

@@ -19,18 +19,11 @@ use windrow_ir::{
     self as ir, Body, CodeId, Cont, EntityRef, Kind, Number, Role, Simple, Trap, Var,
 };
 
-use crate::cfg::{
-    Builder, Cfg, Class, Label, Op, Operand, Operands, Span, Stored, Terminator, Test, VReg,
-};
+use crate::cfg::{Builder, Cfg, Class, Label, Op, Operand, Operands, Span, Terminator, Test, VReg};
 use crate::plan::Plan;
 use crate::target::{Table, Target};
 use crate::value::{UNIT, is_atom, tagged};
 use sink::Schedule;
-
-/// In a unit's initialiser, a value used so many steps after it is made lives in a root and not
-/// in the frame, where every call in between would have to list it.
-const FAR: u32 = 1024;
-const STEPS_PER_CONTINUATION: u32 = 16;
 
 /// Another way to have a tagged integer.
 #[derive(Clone, Copy, Debug)]
@@ -93,8 +86,6 @@ struct Selector<'a> {
     schedule: Schedule<'a>,
     /// The continuations that lead to the current one with no call or join. Their forms are usable.
     path: Vec<Cont>,
-    /// Which variables live in roots. Empty except in large initialisers.
-    far: Vec<bool>,
     /// Where a self tail call goes, and which parameters it can change.
     restart: Option<(Label, Vec<bool>)>,
     keepers: ir::EntitySet<ir::Local>,
@@ -136,7 +127,6 @@ pub(crate) fn select(plan: &Plan<'_>, id: CodeId) -> Cfg {
         schedule: Schedule::new(body, &order, &places),
         places,
         path: Vec::new(),
-        far: Vec::new(),
         restart: None,
         keepers: body.keepers(),
     };
@@ -148,7 +138,6 @@ pub(crate) fn select(plan: &Plan<'_>, id: CodeId) -> Cfg {
         .is_some_and(|unit| unit.init == id)
     {
         selector.out.cfg.options.reduce_code_size = true;
-        selector.far = far_variables(body, &order);
     }
     selector.prepare(&order);
     selector.start_function(&order, params);
@@ -178,27 +167,6 @@ fn find_places(body: &Body, order: &[Cont]) -> Vec<Place> {
     places
 }
 
-fn far_variables(body: &Body, order: &[Cont]) -> Vec<bool> {
-    let (mut made, mut far) = (vec![0; body.vars.len()], vec![false; body.vars.len()]);
-    let mut step = 0;
-    for &cont in order {
-        let data = &body.conts[cont];
-        step += STEPS_PER_CONTINUATION;
-        body[data.params]
-            .iter()
-            .for_each(|param| made[param.index()] = step);
-        let bindings = body[data.bindings].iter().map(|it| (Some(it.var), it.args));
-        for (result, args) in bindings.chain([(None, data.operands)]) {
-            step += 1;
-            for var in body[args].iter().filter_map(|arg| arg.var()) {
-                far[var.index()] |= step - made[var.index()] > FAR && body.vars[var] == Kind::Value;
-            }
-            result.into_iter().for_each(|var| made[var.index()] = step);
-        }
-    }
-    far
-}
-
 impl Selector<'_> {
     fn prepare(&mut self, order: &[Cont]) {
         let body = self.body;
@@ -218,6 +186,11 @@ impl Selector<'_> {
                     .block(body[data.params].iter().map(|&var| class(body.vars[var])));
                 self.out.cfg[label].cold = data.role == Role::Cold;
                 self.out.cfg[label].is_handler = data.role == Role::Handler;
+                // Nothing roots a fiber's stack between the call that gives it and the switch.
+                self.out.cfg[label].can_collect = !matches!(
+                    data.terminator,
+                    ir::Terminator::Call(ir::Callee::Effect(_), _)
+                );
                 self.places[cont.index()].label = Some(label);
             }
         }
@@ -259,13 +232,7 @@ impl Selector<'_> {
         }
     }
 
-    fn bind(&mut self, var: Var, (mut operand, form): (Operand, Form)) {
-        if self.far.get(var.index()) == Some(&true) && operand.var().is_some() {
-            let root = Target::OwnRoot(self.out.cfg.own_roots);
-            self.out.cfg.own_roots += 1;
-            self.modify(Stored::Pointer, memory::Address::of(root), operand);
-            operand = Operand::Cell(root);
-        }
+    fn bind(&mut self, var: Var, (operand, form): (Operand, Form)) {
         self.known[var.index()].operand = operand;
         self.set_form(var, form);
     }

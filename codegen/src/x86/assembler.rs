@@ -80,7 +80,6 @@ pub(crate) struct MachineCode {
     pub(crate) frames: Vec<Frame>,
     pub(crate) shapes: Vec<u8>,
     pub(crate) unwind: Vec<(u32, Cfa)>,
-    pub(crate) own_roots: u32,
     pub(crate) own_caches: u32,
     pub(crate) listing: String,
 }
@@ -386,7 +385,6 @@ impl<'a> Assembler<'a> {
                 .collect(),
             shapes: self.shapes,
             listing: self.listing,
-            own_roots: 0,
             own_caches: 0,
         }
     }
