@@ -12,7 +12,8 @@ use super::shared::{Additions, Shared};
 use crate::Transformation;
 use crate::copy::Operands;
 
-/// How often the parameters are searched for aliases. Each time finds those of one more loop.
+/// How often the parameters are searched for aliases. Going forwards finds those of a run of
+/// loops, and going backwards those of a nest.
 const ALIAS_ROUNDS: usize = 8;
 
 /// The body, and whether walking it again would find more.
@@ -77,9 +78,10 @@ impl Draft {
 fn alias_parameters(draft: &mut Draft, jumps: &Jumps) -> (usize, bool) {
     let mut aliases: Vec<Option<Simple>> = Vec::new();
     let (mut count, mut has_news) = (0, false);
+    let mut params: Vec<Var> = draft.join_parameters().collect();
     for _ in 0..ALIAS_ROUNDS {
         let before = count;
-        for param in draft.join_parameters() {
+        for &param in &params {
             let alias = |var: Var| aliases.get(var.index()).copied().flatten();
             let resolved = |operand: Simple| {
                 std::iter::successors(Some(operand), |next| alias(next.var()?)).last()
@@ -90,7 +92,7 @@ fn alias_parameters(draft: &mut Draft, jumps: &Jumps) -> (usize, bool) {
             let mut inputs = inputs.filter(|&input| input != param.into());
             let only = inputs
                 .next()
-                .filter(|&first| alias(param).is_none() && inputs.all(|other| other == first));
+                .filter(|&first| inputs.all(|other| other == first));
             if let Some(only) = only {
                 aliases.resize(draft.vars.len(), None);
                 aliases[param.index()] = Some(only);
@@ -106,8 +108,15 @@ fn alias_parameters(draft: &mut Draft, jumps: &Jumps) -> (usize, bool) {
         if count == before {
             break;
         }
+        params.retain(|param| aliases[param.index()].is_none());
+        params.reverse();
     }
     if count > 0 {
+        // A nest leaves a chain as long as it is deep. An alias comes earlier, so one pass does.
+        for param in draft.join_parameters() {
+            let further = aliases[param.index()].and_then(|alias| aliases[alias.var()?.index()]);
+            aliases[param.index()] = further.or(aliases[param.index()]);
+        }
         draft.substitute(|var| aliases.get(var.index()).copied().flatten());
     }
     (count, has_news)
