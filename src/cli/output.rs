@@ -81,7 +81,9 @@ pub(super) fn replace_facts(
     let scratch = Scratch::new(folder).map_err(refused(folder.into()))?;
     let destination =
         |staged: &Path| folder.join(staged.strip_prefix(scratch.path()).unwrap_or(staged));
-    fill(scratch.path()).map_err(|error| match error {
+    // The writer creates its folder if need be. Under this name it cannot bring back one that a
+    // signal has just removed.
+    fill(&scratch.path().join(".")).map_err(|error| match error {
         fact_files::Error::Io { path, cause } => refused(destination(&path))(cause),
         other => other,
     })?;
