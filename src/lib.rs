@@ -35,5 +35,5 @@ pub use input::{
 pub use pipeline::{Observer, Pass, Stage, analyze, optimise};
 pub use {
     windrow_analysis as analysis, windrow_bytecode as bytecode, windrow_codegen as codegen,
-    windrow_ir as ir, windrow_rewrite as rewrite, windrow_rules as rules,
+    windrow_ir as ir, windrow_report as report, windrow_rewrite as rewrite, windrow_rules as rules,
 };

@@ -4,7 +4,6 @@
 #![deny(clippy::print_stderr, clippy::print_stdout)]
 
 mod cli;
-mod report;
 
 /// Passes allocate for each function, and free on another thread, which this makes cheap.
 #[global_allocator]

@@ -1,12 +1,14 @@
 //! The passes, in order.
 
 use windrow_analysis::{Analysis, Decisions, Scope, traverse};
-use windrow_ir::{Observers, Program};
+use windrow_ir::Program;
 use windrow_rewrite::Counts;
 use windrow_rules::SolveOptions;
+use windrow_runtime::Observers;
 
 /// A pass of [`optimise`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum Pass {
     /// Give each top-level functor application its own code

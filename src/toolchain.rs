@@ -25,13 +25,12 @@ use std::process::Command;
 
 use windrow_bytecode::Version;
 use windrow_codegen::{Runtime, RuntimeFacts};
-use windrow_ir::{Callee, Name, Program, Terminator};
+use windrow_ir::{Callee, Extern, Program, Terminator};
+use windrow_runtime::Intrinsic;
 
 pub use self::error::{Error, Unresolved, Warning};
 pub use self::link::{LinkOptions, RuntimeVariant};
 use crate::Input;
-
-const NEWEST_RUNTIME: Version = Version::new(5, 3);
 
 /// An installation of OCaml that can link a given program.
 #[derive(Clone, Debug)]
@@ -49,7 +48,7 @@ impl Toolchain {
     /// the version that made `input`.
     pub fn find(ocamlopt: &Path, input: &Input) -> Result<Self, Error> {
         let wanted = input.version();
-        if let Some(version) = wanted.filter(|&version| version > NEWEST_RUNTIME) {
+        if let Some(version) = wanted.filter(|&version| version > Version::NEWEST) {
             return Err(Error::AnalysisOnly(version));
         }
         let output = Command::new(ocamlopt).arg("-config").output();
@@ -79,19 +78,20 @@ impl Toolchain {
         let library_folder = PathBuf::from(setting("standard_library")?);
         library::check(&library_folder, ocamlopt, version)?;
         let unreadable = |file| |cause| Error::MissingRuntime(file, cause);
-        let header = |name| {
+        let header = |name: &str| {
             let file = library_folder.join("caml").join(name);
             fs::read_to_string(&file).map_err(unreadable(file))
         };
         let archive = library_folder.join(RuntimeVariant::Normal.archive());
-        let runtime = Runtime::new(&RuntimeFacts {
+        let facts = RuntimeFacts {
             version,
             frame_pointers: setting("with_frame_pointers")? == "true",
             domain_state_tbl: &header("domain_state.tbl")?,
             config_h: &header("config.h")?,
             m_h: &header("m.h")?,
             archive: &fs::read(&archive).map_err(unreadable(archive))?,
-        })?;
+        };
+        let runtime = Runtime::read(&facts, |name| header(name).ok())?;
         Ok(Self {
             runtime,
             library_folder,
@@ -111,7 +111,7 @@ impl Toolchain {
         let (major, minor) = self.runtime.version();
         let version = Version::new(major, minor);
         let untested = (!version.is_tested()).then_some(Warning::UntestedRuntime(version));
-        let loads_code = called_functions(program).contains(&Name::from("caml_reify_bytecode"));
+        let loads_code = calls(program, Intrinsic::LoadCode);
         untested
             .into_iter()
             .chain(loads_code.then_some(Warning::LoadsBytecode))
@@ -126,14 +126,21 @@ fn executable(input: &Input) -> Option<&windrow_bytecode::Executable> {
     }
 }
 
-fn called_functions(program: &Program) -> BTreeSet<&Name> {
+fn called_functions(program: &Program) -> impl Iterator<Item = &Extern> {
     let conts = program
         .codes
         .values()
         .flat_map(|code| code.body.conts.values());
     let called = conts.filter_map(|cont| match cont.terminator {
-        Terminator::Call(Callee::C(function), _) => Some(&program.externs[function].name),
+        Terminator::Call(Callee::C(function), _) => Some(function),
         _ => None,
     });
-    called.collect()
+    let called: BTreeSet<_> = called.collect();
+    called
+        .into_iter()
+        .map(|function| &program.externs[function])
+}
+
+fn calls(program: &Program, intrinsic: Intrinsic) -> bool {
+    called_functions(program).any(|function| Intrinsic::of(function) == Some(intrinsic))
 }

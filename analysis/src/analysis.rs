@@ -1,7 +1,8 @@
 //! The solution, as questions about the program.
 
-use windrow_ir::{CodeId, Cont, Number, Watcher};
+use windrow_ir::{CodeId, Cont, Number};
 use windrow_rules::{Node, Solution};
+use windrow_runtime::Watcher;
 
 use crate::accumulator::Definition;
 use crate::lifetimes::Lifetimes;

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 use serde::{Deserialize, Serialize};
-use windrow_ir::{EntityRef, FunctionSlot, Name, Program, ValueSlot, Watcher};
+use windrow_ir::{EntityRef, FunctionSlot, Name, Program, ValueSlot};
 use windrow_rules::saved::{Problem, Saved};
 use windrow_rules::{Field, Graph, Node, Solution, SolveOptions, solve};
+use windrow_runtime::Watcher;
 
 use crate::accumulator::{Accumulator, Definition, Renaming};
 use crate::lifetimes::{self, Lifetimes, Places, Subject, Watch};

@@ -57,4 +57,5 @@ pub use nodes::{Builtin, Meaning, Nodes};
 pub use order::fixed_arity_continuations;
 pub use traverse::{FlowGraph, traverse};
 pub use unit_graph::UnitGraph;
+pub use windrow_runtime::Watcher;
 pub use zero_alloc::{Action, AllocationStep, check_zero_alloc};

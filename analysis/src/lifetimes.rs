@@ -10,8 +10,9 @@ mod rules;
 use std::ops::Range;
 
 use hashbrown::HashSet;
-use windrow_ir::{Callee, Destination, EntityRef, Outcome, Program, Simple, Terminator, Watcher};
+use windrow_ir::{Callee, Destination, Outcome, Program, Simple, Terminator};
 use windrow_rules::{Function, Graph, Node, Solution, SolveOptions, solve};
+use windrow_runtime::{Intrinsic, Watcher, intrinsics};
 
 use self::flows::Flows;
 use crate::nodes::Extra;
@@ -99,9 +100,11 @@ impl Lifetimes {
 }
 
 pub(crate) fn watches(program: &Program, nodes: &Nodes) -> Vec<Watch> {
-    let watched: Vec<_> = program.externs.values().map(|it| it.watches()).collect();
-    let mut watches = Vec::new();
-    if watched.iter().all(Option::is_none) {
+    let (intrinsics, mut watches) = (intrinsics(program), Vec::new());
+    if !intrinsics
+        .values()
+        .any(|it| matches!(it, Some(Intrinsic::Watch(..))))
+    {
         return watches;
     }
     for (id, code) in &program.codes {
@@ -110,7 +113,7 @@ pub(crate) fn watches(program: &Program, nodes: &Nodes) -> Vec<Watch> {
             let Terminator::Call(Callee::C(function), destination) = cont.terminator else {
                 continue;
             };
-            let Some((watcher, at)) = watched[function.index()] else {
+            let Some(Intrinsic::Watch(watcher, at)) = intrinsics[function] else {
                 continue;
             };
             let operand = |&operand: &Simple| Some(nodes.operand(id, operand));

@@ -76,8 +76,12 @@ impl<'a> Constants<'a> {
     /// `Invalid_argument "index out of bounds"`.
     pub(crate) fn out_of_bounds(&mut self) -> Symbol {
         let constructor = self.exception(PredefinedException::InvalidArgument);
-        let message = self.unique(StaticData::String(b"index out of bounds".to_vec()));
+        let message = self.string(b"index out of bounds");
         self.record(&[constructor.into(), message.into()])
+    }
+
+    pub(crate) fn string(&mut self, text: &[u8]) -> Symbol {
+        self.unique(StaticData::String(text.to_vec()))
     }
 
     fn record(&mut self, fields: &[Simple]) -> Symbol {
@@ -91,8 +95,7 @@ impl<'a> Constants<'a> {
 
     /// The sections of a program with no units and no primitives, as a list by name.
     pub(crate) fn empty_section_list(&mut self) -> Symbol {
-        let [symb, prim, empty] = [&b"SYMB"[..], b"PRIM", b""]
-            .map(|text| self.unique(StaticData::String(text.to_vec())).into());
+        let [symb, prim, empty] = [&b"SYMB"[..], b"PRIM", b""].map(|text| self.string(text).into());
         let symbols = self.empty_symbols();
         let [first, second] =
             [[symb, symbols], [prim, empty]].map(|pair| self.record(&pair).into());

@@ -3,11 +3,12 @@
 use hashbrown::HashMap;
 use rayon::prelude::*;
 use windrow_ir::{Location, LocationId, Name, PrimaryMap};
+use windrow_runtime::{Feature, Release};
 
 use crate::heap::{Heap, Marks, Value};
 use crate::instruction::Pc;
 use crate::marshal::Marshalled;
-use crate::{Damage, Detail, Error, Version};
+use crate::{Damage, Detail, Error};
 
 /// A unit's list of events, and the offset in bytes of the code that they describe.
 pub(crate) type EventList<'a> = (Marshalled<'a>, usize);
@@ -52,12 +53,12 @@ pub(crate) struct DebugInfo {
 impl DebugInfo {
     pub(crate) fn read(
         lists: &[EventList],
-        version: Version,
+        release: Release,
         detail: Detail,
     ) -> Result<Self, Error> {
         let read = |&(list, offset): &EventList| {
             let heap = list.read()?;
-            Reader::run(&heap, offset, version, detail).map_err(|damage| list.damaged(damage))
+            Reader::run(&heap, offset, release, detail).map_err(|damage| list.damaged(damage))
         };
         let units: Vec<Result<Self, Error>> = lists.par_iter().with_max_len(1).map(read).collect();
         let mut all = Self {
@@ -98,7 +99,7 @@ impl DebugInfo {
 
 struct Reader<'a> {
     heap: &'a Heap<'a>,
-    version: Version,
+    release: Release,
     detail: Detail,
     info: DebugInfo,
     /// Events share most of their scopes, so each node and entry is read only once.
@@ -110,13 +111,13 @@ impl<'a> Reader<'a> {
     fn run(
         heap: &'a Heap<'a>,
         offset: usize,
-        version: Version,
+        release: Release,
         detail: Detail,
     ) -> Result<DebugInfo, Damage> {
         let (info, marks, names) = (DebugInfo::default(), heap.marks(), HashMap::new());
         let mut reader = Self {
             heap,
-            version,
+            release,
             detail,
             info,
             marks,
@@ -176,7 +177,7 @@ impl<'a> Reader<'a> {
                 depth,
             }))
         })?;
-        if self.version < Version::new(5, 2) {
+        if !self.release.has(Feature::ClosureEntries) {
             return self.table(closure, pc, |offset| {
                 Ok(Some(Home::Closure {
                     offset: offset.as_size()?,

@@ -1,11 +1,12 @@
 //! Reads a linked executable: sections, listed in a table at the end of the file.
 
 use windrow_ir::{Name, Program, StaticData, tag};
+use windrow_runtime::Feature;
 
 use crate::constants::{Global, predefined_exception};
 use crate::cursor::Cursor;
 use crate::debug::{DebugInfo, EventList};
-use crate::format::MAGIC_LENGTH;
+use crate::format::{MAGIC_LENGTH, release_of};
 use crate::heap::{Heap, Value};
 use crate::instruction::CodeSection;
 use crate::layout::Image;
@@ -40,7 +41,7 @@ pub fn read_executable(bytes: &[u8], detail: Detail) -> Result<Executable, Error
         });
     }
     let (body, magic) = bytes.split_at(bytes.len() - MAGIC_LENGTH);
-    let version = Version::of_magic(magic)?;
+    let release = release_of(magic)?;
     let sections =
         Sections::read(body).map_err(|damage| Part::Contents.damaged(body.len(), damage))?;
 
@@ -57,11 +58,12 @@ pub fn read_executable(bytes: &[u8], detail: Detail) -> Result<Executable, Error
         code: CodeSection {
             words: code.rest.as_chunks().0,
             offset: code.offset(),
-            version,
+            release,
         },
         heap: &heap,
         globals,
         primitives: strings(sections.require("PRIM", Part::Contents)?).collect(),
+        standard_library: sections.find("OSLD").map(|section| section.rest),
     };
 
     let events = sections.find("DBUG");
@@ -69,7 +71,7 @@ pub fn read_executable(bytes: &[u8], detail: Detail) -> Result<Executable, Error
         .filter(|_| detail != Detail::Bare)
         .map(event_lists)
         .transpose()?;
-    let debug = || DebugInfo::read(&lists.unwrap_or_default(), version, detail);
+    let debug = || DebugInfo::read(&lists.unwrap_or_default(), release, detail);
     let program = lift::program(&image, debug)?;
     if program
         .symbols
@@ -79,18 +81,18 @@ pub fn read_executable(bytes: &[u8], detail: Detail) -> Result<Executable, Error
         return Err(symbols.damaged(Damage::Operand("global")));
     }
 
-    let names = |section| {
+    let names = |section, marks: usize| {
         let names = sections.find(section).into_iter().flat_map(strings);
         names
             .filter(|name| !name.is_empty())
-            .map(Name::from)
+            .map(|name| Name::from(&name[marks..]))
             .collect()
     };
     Ok(Executable {
         program,
-        version,
-        stub_libraries: names("DLLS"),
-        stub_folders: names("DLPT"),
+        version: Version::of(release),
+        stub_libraries: names("DLLS", release.has(Feature::SuffixedStubs).into()),
+        stub_folders: names("DLPT", 0),
         is_custom: sections.find("DLLS").is_none(),
         has_debug_info: events.is_some(),
     })

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use windrow_runtime::Release;
+
 use crate::Error;
 
 pub(crate) const MAGIC_LENGTH: usize = 12;
@@ -18,9 +20,9 @@ pub struct Version {
 
 impl Version {
     /// The oldest whose bytecode can be read.
-    pub const OLDEST: Self = Self::new(4, 13);
+    pub const OLDEST: Self = Self::of(Release::OLDEST);
     /// The newest whose bytecode can be read.
-    pub const NEWEST: Self = Self::new(5, 5);
+    pub const NEWEST: Self = Self::of(Release::NEWEST);
 
     /// The version `major.minor`.
     pub const fn new(major: u32, minor: u32) -> Self {
@@ -29,17 +31,20 @@ impl Version {
 
     /// Whether Windrow's tests run on this version. The others are read as their sources describe.
     pub fn is_tested(self) -> bool {
-        matches!((self.major, self.minor), (4, 13 | 14) | (5, 3))
+        Release::of(self.major, self.minor).is_some_and(Release::is_tested)
     }
 
-    pub(crate) fn of_magic(magic: &[u8]) -> Result<Self, Error> {
-        match magic.get(MAGIC_PREFIX.len() + 1..) {
-            Some(b"030") => Ok(Self::new(4, 13)),
-            Some(b"031") => Ok(Self::new(4, 14)),
-            Some(&[b'0', b'3', last @ b'2'..=b'7']) => Ok(Self::new(5, (last - b'2').into())),
-            _ => Err(Error::UnsupportedVersion(magic.into())),
-        }
+    pub(crate) const fn of(release: Release) -> Self {
+        let (major, minor) = release.version();
+        Self::new(major, minor)
     }
+}
+
+pub(crate) fn release_of(magic: &[u8]) -> Result<Release, Error> {
+    let release = magic
+        .get(MAGIC_PREFIX.len() + 1..)
+        .and_then(Release::of_magic);
+    release.ok_or_else(|| Error::UnsupportedVersion(magic.into()))
 }
 
 impl fmt::Display for Version {

@@ -1,8 +1,9 @@
 //! Decodes instructions, folding the many short forms into one each.
 
 use windrow_ir::{Comparison, Effect, IntOp, MethodKind, RaiseKind, ShiftOp, Sign, tag};
+use windrow_runtime::{Feature, Release};
 
-use crate::{Damage, Error, MAX_ARGUMENTS, MAX_FIELDS, Part, Version};
+use crate::{Damage, Error, MAX_ARGUMENTS, MAX_FIELDS, Part};
 
 /// A position in the code, in words.
 pub(crate) type Pc = u32;
@@ -200,7 +201,7 @@ pub(crate) struct CodeSection<'a> {
     pub(crate) words: &'a [[u8; 4]],
     /// Where it starts in its file.
     pub(crate) offset: usize,
-    pub(crate) version: Version,
+    pub(crate) release: Release,
 }
 
 const COMPARISONS: [Comparison; 6] = {
@@ -450,7 +451,7 @@ impl Reader<'_> {
             139 => self.branch_test(Comparison::Lt, Sign::Unsigned)?,
             140 => self.branch_test(Comparison::Ge, Sign::Unsigned)?,
             143 => Op::Stop,
-            149..=152 if self.code.version.major >= 5 => self.effect(opcode)?,
+            149..=152 if self.code.release.has(Feature::Effects) => self.effect(opcode)?,
             _ => return Err(Damage::Opcode(opcode)),
         };
         Ok((pushes, op))
@@ -469,7 +470,7 @@ impl Reader<'_> {
         let (effect, arguments) = match opcode {
             149 => (Effect::Perform, 1),
             152 => (Effect::Reperform, 3),
-            _ if self.code.version < Version::new(5, 2) => (Effect::Resume, 3),
+            _ if !self.code.release.has(Feature::LastFiber) => (Effect::Resume, 3),
             _ => (Effect::Resume, 4),
         };
         let frame = if opcode >= 151 {

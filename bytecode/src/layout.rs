@@ -3,10 +3,11 @@
 
 use hashbrown::HashMap;
 use windrow_ir::{
-    ClosureFunction, ClosureSet, CodeId, EntityRef, ExternId, FunctionSlot, Name, Observers,
+    ClosureFunction, ClosureSet, CodeId, EntityRef, ExternId, FunctionSlot, Name,
     PredefinedException, PrimaryMap, Program, Simple, Slot, StaticData, Symbol, Unit, UnitId,
     ValueSlot,
 };
+use windrow_runtime::{Observers, Primitive};
 
 use crate::c::{self, Lowering};
 use crate::constants::{Constants, Global};
@@ -20,6 +21,7 @@ pub(crate) struct Image<'a> {
     pub(crate) heap: &'a Heap<'a>,
     pub(crate) globals: Vec<Global>,
     pub(crate) primitives: Vec<&'a [u8]>,
+    pub(crate) standard_library: Option<&'a [u8]>,
 }
 
 /// The closures that one instruction builds. Their ids are consecutive.
@@ -249,12 +251,11 @@ impl Scan<'_> {
         let name = name.ok_or(Damage::Operand("primitive"))?;
         let externs = &mut self.layout.program.externs;
         let lowering = self.layout.lowerings.entry((primitive, arguments));
-        let version = self.image.code.version;
         let lowering = *lowering.or_insert_with(|| {
-            c::resolve(
-                name,
-                arguments as usize,
-                version,
+            let primitive = Primitive::resolve(name, arguments as usize, self.image.code.release);
+            c::lower(
+                primitive,
+                self.image.standard_library,
                 externs,
                 &mut self.constants,
             )

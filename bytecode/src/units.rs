@@ -3,11 +3,12 @@
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 use windrow_ir::{Name, Program, Static, StaticData};
+use windrow_runtime::{Feature, Release};
 
 use crate::constants::{Global, predefined_exception};
 use crate::cursor::Cursor;
 use crate::debug::DebugInfo;
-use crate::format::MAGIC_LENGTH;
+use crate::format::{MAGIC_LENGTH, release_of};
 use crate::heap::{Heap, Value};
 use crate::instruction::CodeSection;
 use crate::layout::Image;
@@ -41,7 +42,7 @@ pub fn read_units(bytes: &[u8], detail: Detail) -> Result<Vec<CompiledUnit>, Err
         });
     }
     let mut header = Cursor::new(bytes, Part::Contents);
-    let version = Version::of_magic(header.read(|header| header.bytes(MAGIC_LENGTH))?)?;
+    let release = release_of(header.read(|header| header.bytes(MAGIC_LENGTH))?)?;
     let mut contents = header.read(|header| at(bytes, header.number::<4>()?, Part::Contents))?;
     let descriptor = Marshalled::next(&mut contents)?;
     let heap = descriptor.read()?;
@@ -49,7 +50,7 @@ pub fn read_units(bytes: &[u8], detail: Detail) -> Result<Vec<CompiledUnit>, Err
         bytes,
         descriptor,
         heap: &heap,
-        version,
+        release,
         detail,
     };
     let units = match found {
@@ -76,7 +77,7 @@ struct File<'a> {
     bytes: &'a [u8],
     descriptor: Marshalled<'a>,
     heap: &'a Heap<'a>,
-    version: Version,
+    release: Release,
     detail: Detail,
 }
 
@@ -111,7 +112,7 @@ impl<'a> File<'a> {
     }
 
     fn unit(&self, unit: Value) -> Result<CompiledUnit, Error> {
-        let Self { heap, version, .. } = *self;
+        let Self { heap, release, .. } = *self;
         let unit = self
             .relocate(unit)
             .map_err(|damage| self.descriptor.damaged(damage))?;
@@ -122,16 +123,17 @@ impl<'a> File<'a> {
         let code = CodeSection {
             words: &unit.words,
             offset: unit.offset,
-            version,
+            release,
         };
         let image = Image {
             code,
             heap,
             globals: unit.globals,
             primitives: unit.primitives,
+            standard_library: None,
         };
         let detail = self.detail;
-        let mut program = lift::program(&image, || DebugInfo::read(&lists, version, detail))?;
+        let mut program = lift::program(&image, || DebugInfo::read(&lists, release, detail))?;
         for symbol in program.symbols.values_mut() {
             symbol.exported = symbol.data == StaticData::Global && symbol.name == unit.name;
         }
@@ -147,7 +149,7 @@ impl<'a> File<'a> {
         Ok(CompiledUnit {
             name: unit.name,
             program,
-            version,
+            version: Version::of(release),
             is_always_linked: unit.is_always_linked,
             has_debug_info: unit.events.is_some(),
         })
@@ -181,7 +183,7 @@ impl<'a> File<'a> {
                 .transpose()?,
         };
         for other in heap.list(required)? {
-            let name = match self.version < Version::new(5, 2) {
+            let name = match !self.release.has(Feature::UnitNames) {
                 true => heap.fields::<1>(other)?[0],
                 false => other,
             };
@@ -224,9 +226,9 @@ impl<'a> File<'a> {
                 .map(Global::Exception)
                 .ok_or(Damage::Shape)
         };
-        let has_identifiers = self.version < Version::new(5, 2);
+        let has_identifiers = !self.release.has(Feature::UnitNames);
         Ok(Target::Global(match (tag, has_identifiers) {
-            (0, _) if self.version < Version::new(5, 1) => Global::Literal(operand),
+            (0, _) if !self.release.has(Feature::PlainConstants) => Global::Literal(operand),
             (0, _) => Global::Constant(operand),
             (1 | 2, true) => match heap.block(operand)? {
                 (PREDEFINED_IDENTIFIER, &[name, ..]) => exception(name)?,

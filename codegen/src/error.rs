@@ -10,7 +10,7 @@ use crate::check::Misstep;
 #[non_exhaustive]
 pub enum Error {
     /// There is no code generator for this version of OCaml.
-    #[error("cannot build for OCaml {0}: versions 4.13 to 5.3 are supported")]
+    #[error("cannot build for OCaml {0}: versions {oldest} to {newest} are supported", oldest = windrow_runtime::Release::OLDEST, newest = windrow_runtime::Release::NEWEST)]
     UnsupportedVersion(String),
     /// OCaml was configured in a way that changes the layout of values.
     #[error("cannot build for an OCaml configured with {0}")]

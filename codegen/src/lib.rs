@@ -28,6 +28,7 @@
 
 mod cfg;
 mod check;
+mod compat;
 mod emit;
 mod error;
 mod function;

@@ -2,9 +2,10 @@
 
 use rayon::prelude::*;
 use windrow_ir::{
-    Callee, Code, CodeId, Destination, EntityRef, Observers, Program, SlotId, StaticData,
-    Terminator, ValueSlot,
+    Callee, Code, CodeId, Destination, EntityRef, Program, SlotId, StaticData, Terminator,
+    ValueSlot,
 };
+use windrow_runtime::Observers;
 
 use crate::{Error, Options, Runtime, SlotConstraints, SlotOffsets};
 

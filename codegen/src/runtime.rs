@@ -1,7 +1,11 @@
 //! The one description of what differs between OCaml's native runtimes.
 
-use object::read::archive::ArchiveFile;
+mod barrier;
 
+use object::read::archive::ArchiveFile;
+use windrow_runtime::{Feature, Release};
+
+pub(crate) use self::barrier::{Barrier, Marking};
 use crate::Error;
 
 /// What an installed OCaml says about its runtime. The caller reads the files.
@@ -24,11 +28,12 @@ pub struct RuntimeFacts<'a> {
 /// The runtime that an object is compiled for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Runtime {
-    pub(crate) version: (u32, u32),
+    pub(crate) release: Release,
     pub(crate) frame_pointers: bool,
     pub(crate) state: DomainState,
     /// Present on OCaml 5, whose code runs on stacks that grow.
     pub(crate) fibers: Option<Fibers>,
+    pub(crate) barrier: Barrier,
     pub(crate) max_young_words: usize,
     pub(crate) system_frametable: String,
 }
@@ -59,10 +64,21 @@ pub(crate) struct Fibers {
 }
 
 impl Runtime {
-    /// Reads a runtime's description from its headers and archive.
-    pub fn new(facts: &RuntimeFacts<'_>) -> Result<Self, Error> {
-        let version = parse_version(facts.version)
-            .filter(|version| ((4, 13)..=(5, 3)).contains(version))
+    /// Reads a runtime's description from its archive and headers. `header` gives the text of any
+    /// other in the folder `caml`, by a name such as `minor_gc.h`.
+    pub fn read(
+        facts: &RuntimeFacts<'_>,
+        header: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, Error> {
+        Self::describe(facts, |release| Barrier::read(release, &header))
+    }
+
+    pub(crate) fn describe(
+        facts: &RuntimeFacts<'_>,
+        barrier: impl FnOnce(Release) -> Result<Barrier, Error>,
+    ) -> Result<Self, Error> {
+        let release = parse_version(facts.version)
+            .and_then(|(major, minor)| Release::of(major, minor))
             .ok_or_else(|| Error::UnsupportedVersion(facts.version.to_owned()))?;
         for reserved in ["HEADER_RESERVED_BITS", "PROFINFO_WIDTH"] {
             if defined_number(facts.m_h, reserved).is_some_and(|bits| bits != 0) {
@@ -79,7 +95,7 @@ impl Runtime {
         let constant = |name| {
             defined_number(facts.config_h, name).ok_or(Error::MissingFact("caml/config.h", name))
         };
-        let (fibers, handler, ref_table) = if version.0 >= 5 {
+        let (fibers, handler, ref_table) = if release.has(Feature::Effects) {
             let fibers = Fibers {
                 current_stack: field("current_stack")?,
                 c_stack: field("c_stack")?,
@@ -92,7 +108,8 @@ impl Runtime {
             (None, "exception_pointer", "ref_table")
         };
         Ok(Self {
-            version,
+            release,
+            barrier: barrier(release)?,
             frame_pointers: facts.frame_pointers,
             state: DomainState {
                 young_limit: field("young_limit")?,
@@ -118,7 +135,7 @@ impl Runtime {
 
     /// OCaml's major and minor version.
     pub fn version(&self) -> (u32, u32) {
-        self.version
+        self.release.version()
     }
 }
 

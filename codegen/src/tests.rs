@@ -6,14 +6,15 @@ use windrow_ir::{CodeId, Program};
 
 use crate::cfg::{Cfg, Flaw, Label, Op, Terminator};
 use crate::plan::Plan;
-use crate::runtime::{DomainState, Fibers};
+use crate::runtime::{Barrier, DomainState, Fibers};
 use crate::target::Target;
 use crate::{Options, Runtime, asm_text, cfg_dot, cfg_text, compile, function, select};
 
 /// OCaml 5.3 with frame pointers.
 pub(crate) fn runtime() -> Runtime {
     Runtime {
-        version: (5, 3),
+        release: release(5, 3),
+        barrier: Barrier::assumed(release(5, 3)),
         frame_pointers: true,
         state: DomainState {
             young_limit: 0,
@@ -296,11 +297,16 @@ fn what_cannot_be_compiled_is_named() {
         "static @Other = import\nfn f(x) {\n  let y = global_load[@Other]()\n  return y\n}";
     assert!(error(imports, &runtime()).contains("the global Other"));
     let four = Runtime {
-        version: (4, 14),
+        release: release(4, 14),
+        barrier: Barrier::assumed(release(4, 14)),
         fibers: None,
         ..runtime()
     };
     assert!(
         error("fn f(x) {\n  tail perform(x)\n}", &four).ends_with("effect handlers need OCaml 5")
     );
+}
+
+pub(crate) fn release(major: u32, minor: u32) -> windrow_runtime::Release {
+    windrow_runtime::Release::of(major, minor).expect("it is known")
 }

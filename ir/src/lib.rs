@@ -30,7 +30,6 @@ mod body;
 mod builder;
 mod callees;
 mod control;
-mod distribution;
 mod dominators;
 mod external;
 mod fold;
@@ -39,7 +38,6 @@ mod generate;
 mod ids;
 mod interpret;
 mod name;
-mod observers;
 mod operand;
 mod primitive;
 mod program;
@@ -56,8 +54,6 @@ pub use body::{
 pub use builder::BodyBuilder;
 pub use callees::KnownCallees;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
-#[doc(hidden)]
-pub use distribution::runtime_name;
 pub use dominators::Dominators;
 pub use external::{ArgumentUse, Convention, Extern, Outcome};
 pub use fold::fold;
@@ -68,7 +64,6 @@ pub use ids::{
 };
 pub use interpret::{Exit, Fault, FaultCause, Observer, Origin, RunOptions, run};
 pub use name::Name;
-pub use observers::{Observers, Watcher};
 pub use operand::{IntKind, Kind, Number, Simple};
 pub use primitive::{
     ArrayKind, AtomicArith, AtomicOp, BigarrayOp, Buffer, Comparison, Element, FieldKind, FlatOp,

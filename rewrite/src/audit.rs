@@ -8,7 +8,8 @@ mod survey;
 
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
-use windrow_ir::{Body, EntityRef, LocationId, Name, Observers, Program};
+use windrow_ir::{Body, EntityRef, LocationId, Name, Program};
+use windrow_runtime::Observers;
 
 use self::survey::{Access, Address, Epoch, Survey};
 

@@ -9,11 +9,11 @@ use windrow_ir::{
     Body, BodyBuilder, Callee, CodeId, Destination, EntityRef, Kind, Prim, PrimaryMap, Program,
     Role, Simple, Static, Symbol, Terminator,
 };
+use windrow_runtime::{Intrinsics, intrinsics};
 
 use self::bigarray::{Bigarrays, Census};
 use self::floats::Floats;
 use crate::copy::{Copier, deliver};
-use crate::intrinsic::{Intrinsics, intrinsics};
 use crate::{Counts, Transformation};
 
 /// Compares integers, and strings with short constants, and accesses Bigarrays, without calling C.

@@ -4,9 +4,10 @@
 
 use rayon::prelude::*;
 use windrow_ir::{
-    Body, Callee, Cont, Destination, EntityRef, ExternId, Kind, Observers, Prim, Program, Role,
-    SecondaryMap, Simple, Terminator, Var,
+    Body, Callee, Cont, Destination, EntityRef, ExternId, Kind, Prim, Program, Role, SecondaryMap,
+    Simple, Terminator, Var,
 };
+use windrow_runtime::Observers;
 
 use crate::copy::Copier;
 

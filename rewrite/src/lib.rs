@@ -31,7 +31,6 @@ mod copy;
 mod counts;
 mod fast_paths;
 mod instantiate;
-mod intrinsic;
 mod join;
 mod keeps;
 mod lift;

@@ -8,9 +8,10 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 use windrow_ir::{
     Binding, Body, ClosureSet, CodeId, Cont, EntityRef, EntitySet, FunctionSlot, Kind, Mutability,
-    Observers, Prim, Program, SecondaryMap, Simple, Static, StaticData, Symbol, UnitId, ValueSlot,
-    Var, fold, tag,
+    Prim, Program, SecondaryMap, Simple, Static, StaticData, Symbol, UnitId, ValueSlot, Var, fold,
+    tag,
 };
+use windrow_runtime::Observers;
 
 use self::lifetime::{adds_nothing, lasting};
 use crate::copy::Operands;

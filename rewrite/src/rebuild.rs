@@ -8,12 +8,11 @@ mod convention;
 use rayon::prelude::*;
 use windrow_analysis::Decisions;
 use windrow_ir::{
-    Body, CodeId, EntityRef, Kind, Mutability, Observers, Program, Simple, Static, StaticData,
-    Symbol,
+    Body, CodeId, EntityRef, Kind, Mutability, Program, Simple, Static, StaticData, Symbol,
 };
+use windrow_runtime::{Observers, intrinsics};
 
 use self::convention::Conventions;
-use crate::intrinsic::intrinsics;
 use crate::{Counts, prune};
 
 /// Removes what is dead, poisons what is never read, makes calls direct, and changes calling

@@ -16,12 +16,12 @@ mod up;
 
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
-use windrow_ir::{Body, Code, CodeId, EntityRef, Observers, Program, Static, StaticData, Symbol};
+use windrow_ir::{Body, Code, CodeId, EntityRef, Program, Static, StaticData, Symbol};
+use windrow_runtime::{Observers, intrinsics};
 
 use self::outline::Outline;
 use self::shared::{Additions, Pattern, Shared, Specialisation};
 use crate::copy::rough_size;
-use crate::intrinsic::intrinsics;
 use crate::mentions::{Mention, body_mentions, data_mentions};
 use crate::{Counts, Transformation, prune};
 

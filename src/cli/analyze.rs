@@ -9,12 +9,12 @@ use windrow::bytecode::Detail;
 
 use super::examine::{Filters, examine_all};
 use super::{Failure, Solving, Stages, output};
-use crate::report::Subject;
-use crate::report::accepted::{self, Accepted};
-use crate::report::decisions::{Decision, DecisionCounts};
-use crate::report::findings::{self, Finding};
-use crate::report::summary::Summary;
-use crate::report::text::count;
+use windrow::report::Subject;
+use windrow::report::accepted::{self, Accepted};
+use windrow::report::decisions::{Decision, DecisionCounts};
+use windrow::report::findings::{self, Finding};
+use windrow::report::summary::Summary;
+use windrow::report::text::count;
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("named").multiple(true).args(["list", "decisions", "html", "check", "accepted"])))]

@@ -7,7 +7,7 @@ use windrow::bytecode::Detail;
 
 use super::examine::examine;
 use super::{Failure, Solving, Stages, output};
-use crate::report;
+use windrow::report;
 
 #[derive(Args)]
 #[command(after_help = "\

@@ -7,8 +7,8 @@ use windrow::bytecode::Detail;
 use windrow::{Observer, Stage};
 
 use super::{Failure, Solving, Stages, output};
-use crate::report::Subject;
-use crate::report::lookup::Selection;
+use windrow::report::Subject;
+use windrow::report::lookup::Selection;
 
 /// Reads and analyses a program, for `report`.
 pub(super) fn examine<T>(

@@ -7,7 +7,7 @@ use windrow::bytecode::Detail;
 
 use super::examine::examine_all;
 use super::{Failure, Solving, Stages, output};
-use crate::report::lookup::Target;
+use windrow::report::lookup::Target;
 
 #[derive(Args)]
 #[command(after_help = "\
@@ -55,7 +55,7 @@ impl Facts {
                     Target::Nodes(nodes) => {
                         output::write(path, subject.dot(&nodes, self.radius).as_bytes())
                     }
-                    Target::Units(..) => Err(Failure::NotNode(name.clone())),
+                    _ => Err(Failure::NotNode(name.clone())),
                 },
                 (None, Some(path)) if is_database(path) => {
                     output::replace(path, 0o666, |file, _| {

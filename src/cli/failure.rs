@@ -7,10 +7,10 @@ use windrow::analysis::{JoinError, PrimitiveMismatch};
 use windrow::ir::{Name, VerifyErrors};
 use windrow::{Pass, rules};
 
-use crate::report::accepted::BadLine;
-use crate::report::database::DatabaseError;
-use crate::report::lookup::LookupError;
-use crate::report::text::count;
+use windrow::report::accepted::BadLine;
+use windrow::report::database::DatabaseError;
+use windrow::report::lookup::LookupError;
+use windrow::report::text::count;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Failure {

@@ -11,7 +11,7 @@ use windrow::rules::fact_files;
 use super::Failure;
 use super::scratch::{Scratch, uninterrupted};
 use super::stages::clear_progress;
-use crate::report::JSON_VERSION;
+use windrow::report::JSON_VERSION;
 
 /// Refuses an output that is the same file as an input, under any name.
 pub(super) fn keep_input(input: &Path, output: &Path) -> Result<(), Failure> {

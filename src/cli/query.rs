@@ -9,7 +9,7 @@ use windrow::bytecode::Detail;
 
 use super::examine::examine;
 use super::{Failure, Solving, Stages, output};
-use crate::report::database;
+use windrow::report::database;
 
 #[derive(Args)]
 #[command(after_help = "\

@@ -13,7 +13,7 @@ use windrow::{Candidate, Input, Member, Observer, Stage, codegen, rewrite};
 
 use super::assume::{Primitives, Roots};
 use super::{Failure, Solver, Stages, output};
-use crate::report::text::count;
+use windrow::report::text::count;
 
 /// The graphs of one input's units, each with whether it is optional.
 #[derive(Serialize, Deserialize)]

@@ -6,7 +6,7 @@ use windrow::ir::{ArrayKind, CodeId, Kind, KnownCallees, LocationId, Prim, Progr
 use windrow::rules::SolveOptions;
 
 use super::{Failure, Stages, output};
-use crate::report::Subject;
+use windrow::report::Subject;
 
 #[derive(Args)]
 #[command(next_help_heading = "Allocation")]

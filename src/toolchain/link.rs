@@ -7,23 +7,25 @@ use std::process::Command;
 use std::{env, fs};
 
 use windrow_ir::Name;
+use windrow_runtime::Intrinsic;
 
 use super::stubs::Stubs;
-use super::{Error, Toolchain, Unresolved, called_functions, executable};
+use super::{Error, Toolchain, Unresolved, called_functions, calls, executable};
 use crate::Input;
 
 /// A build of OCaml's runtime.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[non_exhaustive]
 pub enum RuntimeVariant {
     /// The usual one
     #[default]
     Normal,
     /// With assertions and checks of the heap
-    #[value(name = "d", alias = "debug")]
+    #[cfg_attr(feature = "cli", value(name = "d", alias = "debug"))]
     Debug,
     /// With tracing of the collector
-    #[value(name = "i", alias = "instrumented")]
+    #[cfg_attr(feature = "cli", value(name = "i", alias = "instrumented"))]
     Instrumented,
 }
 
@@ -74,7 +76,7 @@ impl Toolchain {
         fs::write(&object_file, object).map_err(Error::Scratch)?;
         let runtime = self.library_folder.join(options.variant.archive());
         fs::metadata(&runtime).map_err(|cause| Error::MissingRuntime(runtime.clone(), cause))?;
-        let called = called_functions(input.program());
+        let compresses = calls(input.program(), Intrinsic::Compress);
         let stubs = Stubs::find(executable(input), &self.library_folder, options);
 
         let run_linker = |addressing: &str| {
@@ -84,7 +86,7 @@ impl Toolchain {
             command.env("LC_ALL", "C").env("TMPDIR", scratch.path());
             command.args(words).arg("-o").arg(&output).arg(&object_file);
             command.arg(addressing);
-            self.add_link_arguments(&mut command, options, &stubs, &called);
+            self.add_link_arguments(&mut command, options, &stubs, compresses);
             let linked = command
                 .output()
                 .map_err(|cause| Error::NoLinker(self.c_compiler.clone(), cause))?;
@@ -96,7 +98,10 @@ impl Toolchain {
             complaint = run_linker("-no-pie")?;
         }
         match complaint {
-            Some(messages) => Err(explain(&messages, &called, stubs.missing)),
+            Some(messages) => {
+                let called = called_functions(input.program()).map(|it| &it.name);
+                Err(explain(&messages, &called.collect(), stubs.missing))
+            }
             None => fs::read(output).map_err(Error::Scratch),
         }
     }
@@ -106,7 +111,7 @@ impl Toolchain {
         command: &mut Command,
         options: &LinkOptions,
         stubs: &Stubs,
-        called: &BTreeSet<&Name>,
+        compresses: bool,
     ) {
         command.arg("-Wl,--gc-sections,--as-needed,--hash-style=gnu,-z,noexecstack");
         command.args(loader_reads_packed_relocations().then_some("-Wl,-z,pack-relative-relocs"));
@@ -123,7 +128,7 @@ impl Toolchain {
             .arg("-Wl,--start-group")
             .args(&options.c_libraries)
             .args(&stubs.arguments);
-        if called.contains(&Name::from("caml_zstd_initialize")) {
+        if compresses {
             command
                 .arg("-lcomprmarsh")
                 .args(self.needs_zstd.then_some("-lzstd"));

@@ -10,7 +10,7 @@ use windrow::ir::{Convention, Extern};
 
 use crate::support::{Outcome, Verdict, Workspace, ocaml_test, succeed};
 
-const TABLE: &str = include_str!("../../ir/src/distribution/primitives.txt");
+const TABLE: &str = include_str!("../../runtime/src/primitives.txt");
 const MOST_ARGUMENTS: usize = 6;
 /// No runtime defines these, though they are spelt like its families of primitives.
 const LOOKALIKES: [&str; 7] = [

@@ -131,7 +131,7 @@ fn other_versions() -> Verdict {
 
     let mut bytes = fs::read(workspace.path("app.bc"))?;
     for (magic, phrase) in [
-        (b"036", "OCaml 5.4: it can be analysed"),
+        (b"099", "Caml1999X099 is not that of OCaml 4.13 to"),
         (b"029", "Caml1999X029"),
     ] {
         bytes.truncate(bytes.len() - magic.len());
@@ -139,10 +139,10 @@ fn other_versions() -> Verdict {
         fs::write(workspace.path("other.bc"), &bytes)?;
         refuses(build(&workspace, "other.bc").arg("--strip"), &[phrase])?;
     }
-    bytes.splice(bytes.len() - 3.., *b"036");
+    bytes.splice(bytes.len() - 3.., *b"034");
     fs::write(workspace.path("other.bc"), &bytes)?;
     let notes = succeed(workspace.windrow().args(["analyze", "other.bc"]))?.stderr;
-    assert!(notes.contains("OCaml 5.4 is untested"), "{notes}");
+    assert!(notes.contains("OCaml 5.2 is untested"), "{notes}");
     Ok(())
 }
 

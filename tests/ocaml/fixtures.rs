@@ -126,8 +126,11 @@ impl Fixture {
     }
 
     fn reason_to_skip(&self) -> Verdict<Option<String>> {
-        let found = ocaml().ok_or("no OCaml")?.major;
-        if let Some(major) = self.header.major.filter(|&major| major != found) {
+        let found = ocaml().ok_or("no OCaml")?.version;
+        if let Some(since) = self.header.since.filter(|&since| since > found) {
+            return Ok(Some(format!("it requires OCaml {since}")));
+        }
+        if let Some(major) = self.header.major.filter(|&major| major != found.major) {
             return Ok(Some(format!("it requires OCaml {major}")));
         }
         for package in &self.header.packages {

@@ -1,10 +1,11 @@
 //! What a fixture's header asks for, in lines such as `(* libraries: unix str *)`.
 
 use libtest_mimic::Trial;
+use windrow::bytecode::Version;
 
-use crate::support::Verdict;
+use crate::support::{Verdict, parse_version};
 
-const KEYS: [&str; 4] = ["requires", "libraries", "packages", "stubs"];
+const KEYS: [&str; 5] = ["requires", "since", "libraries", "packages", "stubs"];
 /// The findlib packages that `.ci/run` installs. Any other would be skipped everywhere.
 const PACKAGES: [&str; 7] = [
     "ctypes",
@@ -20,6 +21,8 @@ const PACKAGES: [&str; 7] = [
 pub(crate) struct Header {
     /// The only major version of OCaml that the program is for.
     pub(crate) major: Option<u32>,
+    /// The oldest version that it is for.
+    pub(crate) since: Option<Version>,
     /// OCaml's own libraries.
     pub(crate) libraries: Vec<String>,
     /// Findlib's packages.
@@ -36,6 +39,8 @@ pub(crate) enum Fault {
     Form(usize),
     #[error("line {0}: `requires` comes once, and takes `ocaml4` or `ocaml5`")]
     Version(usize),
+    #[error("line {0}: `since` takes a version, such as 5.4")]
+    Since(usize),
     #[error("line {0}: unknown package `{1}`; .ci/run installs {PACKAGES:?}")]
     Package(usize, String),
 }
@@ -72,6 +77,7 @@ impl Header {
             ("requires", "ocaml4", None) => self.major = Some(4),
             ("requires", "ocaml5", None) => self.major = Some(5),
             ("requires", ..) => return Err(Fault::Version(line)),
+            ("since", text, _) => self.since = Some(parse_version(text).ok_or(Fault::Since(line))?),
             ("libraries", ..) => self.libraries.extend(words()),
             ("stubs", ..) => self.stubs.extend(words()),
             ("packages", ..) => match words().find(|name| !PACKAGES.contains(&name.as_str())) {
@@ -98,6 +104,7 @@ fn every_key_is_read() -> Verdict {
                 (* stubs: a.c *)\n(* Catches: nothing. *)\n\n(* note: prose *)\n";
     let expected = Header {
         major: Some(4),
+        since: None,
         libraries: vec!["unix".into(), "str".into()],
         packages: vec!["react".into()],
         stubs: vec!["a.c".into()],
@@ -115,6 +122,7 @@ fn a_misspelling_is_refused() -> Verdict {
         ("(* requires: *)", Fault::Form(1)),
         ("(* libraries: unix\n   str *)", Fault::Form(1)),
         ("(* requires: ocmal5 *)", Fault::Version(1)),
+        ("(* since: 5 *)", Fault::Since(1)),
         ("(* requires: ocaml4 ocaml5 *)", Fault::Version(1)),
         ("let x = 1\n\n(* requires: 5 *)", Fault::Version(3)),
         ("(* packages: ctype *)", Fault::Package(1, "ctype".into())),

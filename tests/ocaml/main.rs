@@ -18,6 +18,7 @@ mod observed;
 mod ocamltest;
 mod primitives;
 mod reading;
+mod released;
 mod reports;
 mod runtimes;
 mod stubs;
@@ -40,6 +41,7 @@ fn main() -> ExitCode {
         primitives::trials,
         c_table::trials,
         reading::trials,
+        released::trials,
         reports::trials,
         damaged::trials,
         runtimes::trials,

@@ -81,6 +81,15 @@ fn commands(page: &str) -> Vec<(String, Option<String>)> {
     found
 }
 
+/// The lines that follow a command in a `console` block. It prints each, perhaps with more beside.
+fn excerpt<'a>(page: &'a str, command: &str) -> impl Iterator<Item = &'a str> {
+    let rest = page
+        .split_once(&format!("```console\n$ {command}\n"))
+        .unwrap_or_default()
+        .1;
+    rest.lines().take_while(|&line| line != "```")
+}
+
 /// A page with a command for a missing tool shows as skipped, once its other commands have passed.
 fn check(page: &str, commands: &[(String, Option<String>)]) -> Verdict<Completion> {
     let workspace = Workspace::new()?;
@@ -100,12 +109,15 @@ fn check(page: &str, commands: &[(String, Option<String>)]) -> Verdict<Completio
     succeed(&mut shell(match page {
         "docs/units.md" => UNITS,
         "docs/research.md" => RESEARCH,
+        "docs/tour.md" => {
+            "rm fixtures && mkdir -p fixtures/reports && cp $REPOSITORY/fixtures/reports/tour.ml $_"
+        }
         "docs/zero-alloc.md" => "cp fixtures/zero-alloc/functions.ml app.ml",
         _ => "",
     }))?;
     let has_graphviz = Outcome::of(&mut shell("command -v dot"))?.status == 0;
     let has_souffle = Outcome::of(&mut shell("command -v souffle"))?.status == 0;
-    let mut missing = None;
+    let (text, mut missing) = (fs::read_to_string(repository(page))?, None);
     for (command, error) in commands {
         if command.starts_with("souffle ") && !has_souffle {
             missing = Some("Soufflé");
@@ -118,8 +130,13 @@ fn check(page: &str, commands: &[(String, Option<String>)]) -> Verdict<Completio
             }
             _ => command,
         };
-        let Outcome { status, stderr, .. } = Outcome::of(&mut shell(command))?;
-        assert_eq!(status, i32::from(error.is_some()), "{command}\n{stderr}");
+        let outcome = Outcome::of(&mut shell(command))?;
+        let Outcome { status, stderr, .. } = &outcome;
+        let printed = outcome.text().replace('\t', " ");
+        for line in excerpt(&text, command) {
+            assert!(printed.contains(line), "{command} does not print: {line}");
+        }
+        assert_eq!(*status, i32::from(error.is_some()), "{command}\n{stderr}");
         assert!(
             error.iter().all(|error| stderr.contains(error)),
             "{command}\n{stderr}"

@@ -22,29 +22,28 @@ mod venues;
 mod writer;
 
 use std::path::Path;
-use std::sync::OnceLock;
+
 use std::{env, fs};
 
 use libtest_mimic::Trial;
-use windrow::bytecode::Version;
 
 use self::program::Program;
 use self::writer::Library;
 use crate::generated::seeds;
-use crate::support::{Outcome, TINY_HEAP, Verdict, Workspace, ocaml_test, succeed};
+use crate::support::{Outcome, TINY_HEAP, Verdict, Workspace, ocaml, ocaml_test, succeed};
 
 /// Small stacks, in KiB and in words, make an overflow cheap.
 const SYSTEM_STACK: &str = "512";
 const OCAML_STACK: &str = "l=64k";
 
 pub(crate) fn trials() -> Vec<Trial> {
-    seeds(0..0)
+    seeds(0..20)
         .map(|seed| ocaml_test(format!("observed::{seed}"), move || check(seed)))
         .collect()
 }
 
 fn check(seed: u64) -> Verdict {
-    let mut program = Program::new(seed, version()?);
+    let mut program = Program::new(seed, ocaml().ok_or("no OCaml")?.version);
     let Err(mut failure) = compare(&program) else {
         return Ok(());
     };
@@ -60,17 +59,6 @@ fn check(seed: u64) -> Verdict {
         program.build_flags().join(" "),
     )
     .into())
-}
-
-fn version() -> Verdict<Version> {
-    static FOUND: OnceLock<Option<Version>> = OnceLock::new();
-    let ask = || {
-        let text = succeed(Workspace::new().ok()?.command("ocamlc").arg("-version")).ok()?;
-        let text = text.text();
-        let mut numbers = text.split('.').map(|number| number.parse().ok());
-        Some(Version::new(numbers.next()??, numbers.next()??))
-    };
-    Ok(FOUND.get_or_init(ask).ok_or("ocamlc gives no version")?)
 }
 
 fn compare(program: &Program) -> Verdict {

@@ -370,7 +370,7 @@ fn operands_that_do_not_fit_are_refused() -> Verdict {
 
 /// OCaml 4 has no domains, so there the two workers take turns.
 fn domains_share_atomics_but_not_thread_state() -> Verdict {
-    let is_parallel = crate::support::ocaml().is_some_and(|it| it.major >= 5);
+    let is_parallel = crate::support::ocaml().is_some_and(|it| it.version.major >= 5);
     let start = match is_parallel {
         true => {
             "let mutex = ccall caml_ml_mutex_new(0)|let condition = ccall caml_ml_condition_new(0)\

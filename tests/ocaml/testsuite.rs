@@ -40,7 +40,7 @@ pub(crate) fn trials(suite: &Path) -> Vec<Trial> {
 }
 
 fn exclusion(name: &str) -> Option<&'static str> {
-    let major = ocaml()?.major;
+    let major = ocaml()?.version.major;
     let mut reason = "";
     EXCLUSIONS.lines().find_map(|line| {
         reason = line.strip_prefix("## ").unwrap_or(reason);

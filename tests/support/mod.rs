@@ -11,6 +11,7 @@ use std::sync::OnceLock;
 
 use libtest_mimic::{Completion, Failed, Trial};
 use tempfile::TempDir;
+use windrow::bytecode::Version;
 
 pub(crate) type Verdict<T = ()> = Result<T, Failed>;
 
@@ -21,8 +22,13 @@ pub(crate) const TINY_HEAP: &str = "s=4k";
 
 /// The OCaml on `PATH`.
 pub(crate) struct Ocaml {
-    pub(crate) major: u32,
+    pub(crate) version: Version,
     pub(crate) library: PathBuf,
+}
+
+pub(crate) fn parse_version(text: &str) -> Option<Version> {
+    let mut numbers = text.split('.').map(|number| number.parse().ok());
+    Some(Version::new(numbers.next()??, numbers.next()??))
 }
 
 pub(crate) fn ocaml() -> Option<&'static Ocaml> {
@@ -30,9 +36,8 @@ pub(crate) fn ocaml() -> Option<&'static Ocaml> {
     let ask =
         |flag| String::from_utf8(Command::new("ocamlopt").arg(flag).output().ok()?.stdout).ok();
     let find = || {
-        let major = ask("-version")?.split('.').next()?.parse().ok()?;
         Some(Ocaml {
-            major,
+            version: parse_version(&ask("-version")?)?,
             library: ask("-where")?.trim().into(),
         })
     };

@@ -12,8 +12,8 @@
 )]
 
 use ascent::ascent_run;
-use windrow_ir::Watcher;
 use windrow_rules::{Node, Solution};
+use windrow_runtime::Watcher;
 
 use super::Subject;
 use super::flows::Flows;

@@ -2,6 +2,7 @@
 
 use windrow_ir::{ArgumentUse, Callee, Cont, Destination, Extern, Kind, Outcome, Simple};
 use windrow_rules::Node;
+use windrow_runtime::Intrinsic;
 
 use super::Walk;
 use crate::accumulator::{Call, Definition};
@@ -74,7 +75,7 @@ impl<'a> Walk<'a> {
         self.out
             .graph
             .needs(result.filter(|_| c.removable).unwrap_or(guard), site);
-        if c.watches().is_some() {
+        if let Some(Intrinsic::Watch(..)) = Intrinsic::of(c) {
             self.out.graph.opaque_use(site, Builtin::Watcher.node());
         }
         let moves = |usage| matches!(usage, ArgumentUse::Element | ArgumentUse::Elements);

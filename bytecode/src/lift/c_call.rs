@@ -1,12 +1,13 @@
 //! Translates calls to C primitives.
 
 use windrow_ir::{
-    Callee, Comparison, ExternId, IntKind, IntOp, Kind, Mutability, Number, Outcome, Prim, Sign,
-    Simple, StaticData,
+    AtomicOp, Callee, Comparison, ExternId, IntKind, IntOp, Kind, Mutability, Number, Outcome,
+    Prim, Sign, Simple, StaticData,
 };
+use windrow_runtime::Inline;
 
 use super::translate::{Origin, Translator};
-use crate::c::{Inline, Lowering};
+use crate::c::Lowering;
 use crate::instruction::Pc;
 
 impl Translator<'_> {
@@ -125,7 +126,9 @@ impl Translator<'_> {
         let result = self.bind(prim, &arguments[..count]);
         match prim {
             Prim::BlockSet(..) | Prim::ArraySet(_) | Prim::BufferSet(..) => Simple::UNIT,
-            Prim::ArrayLoad(_) | Prim::AtomicLoad | Prim::DlsGet => self.boxed(result),
+            Prim::ArrayLoad(_) | Prim::AtomicLoad | Prim::Atomic(_) | Prim::DlsGet => {
+                self.boxed(result)
+            }
             _ => {
                 self.mark(result, Origin::Arithmetic);
                 self.boxed(result)
@@ -137,6 +140,10 @@ impl Translator<'_> {
         let (int, op, operands) = match inline {
             Inline::Constant(n) => return Simple::Int(n),
             Inline::Identity => return arguments[0],
+            // That is how `Atomic.get` reads, and the analysis follows it.
+            Inline::Prim(Prim::Atomic(AtomicOp::Load)) if arguments[1] == Simple::Int(0) => {
+                return self.boxing(Prim::AtomicLoad, arguments);
+            }
             Inline::Prim(prim) => return self.boxing(prim, arguments),
             Inline::Checked(prim) => {
                 self.check_bounds(prim, arguments[0], arguments[1]);

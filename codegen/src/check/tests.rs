@@ -7,7 +7,9 @@ use crate::cfg::{Cfg, Class, Instruction, Label, Mode, Op, Operand, Span, Termin
 use crate::error::Cause;
 use crate::function::{self, Allocated};
 use crate::plan::Plan;
+use crate::runtime::Barrier;
 use crate::target::Target;
+use crate::tests::release;
 use crate::tests::{program, runtime};
 use crate::x86::{MachineCode, R9, RAX, RDX, Reg};
 use crate::{Error, Options, Runtime, emit, select};
@@ -45,7 +47,8 @@ struct Subject {
 
 fn four() -> Runtime {
     Runtime {
-        version: (4, 14),
+        release: release(4, 14),
+        barrier: Barrier::assumed(release(4, 14)),
         frame_pointers: false,
         fibers: None,
         ..runtime()

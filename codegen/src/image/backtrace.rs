@@ -5,6 +5,7 @@
 
 use hashbrown::HashMap;
 use windrow_ir::{Location, Name};
+use windrow_runtime::Feature;
 
 use super::Image;
 use super::pack::{Packer, Word};
@@ -98,7 +99,7 @@ fn records(image: &Image<'_>, sites: &[Site]) -> Vec<u8> {
     };
     for (index, site) in sites.iter().enumerate() {
         let location = &image.plan.program.locations[site.location];
-        let (bits, extra) = encode(location, image.plan.runtime.version >= (5, 2));
+        let (bits, extra) = encode(location, image.plan.runtime.release.has(Feature::EndLines));
         let file = *files.entry(&location.file).or_insert_with(|| {
             let start = bytes.len();
             append_name(&mut bytes, &location.file);

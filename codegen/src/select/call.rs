@@ -2,8 +2,9 @@
 
 use windrow_ir::{
     self as ir, Callee, Comparison, Destination, Effect, ExternId, IntKind, MethodKind, Sign,
-    Simple, Watcher, tag,
+    Simple, tag,
 };
+use windrow_runtime::{Feature, Intrinsic, Watcher};
 
 use super::{Selector, class};
 use crate::cfg::{
@@ -89,7 +90,11 @@ impl Selector<'_> {
         }
         let function = match effect {
             Effect::Perform => {
-                let fields = if runtime.version >= (5, 2) { 2 } else { 1 };
+                let fields = if runtime.release.has(Feature::LastFiber) {
+                    2
+                } else {
+                    1
+                };
                 args.push(
                     self.out
                         .allocate(tag::CONTINUATION, &[Operand::Int(UNIT); 2][..fields]),
@@ -115,13 +120,10 @@ impl Selector<'_> {
     /// so the call is skipped. A float is refused wherever it is.
     fn spare_static_data(&mut self, id: ExternId, args: &[Operand], to: Return) {
         let function = &self.plan.program.externs[id];
-        let Some((Watcher::Finaliser, Some(at))) = function.watches() else {
+        let Some(Intrinsic::Watch(Watcher::Finaliser, Some(at))) = Intrinsic::of(function) else {
             return;
         };
-        if self.plan.runtime.fibers.is_some()
-            || function.result != ir::Kind::Value
-            || matches!(to, Return::Never)
-        {
+        if self.plan.runtime.fibers.is_some() || matches!(to, Return::Never) {
             return;
         }
         let (value, call) = (args[at], self.out.block([]));

@@ -4,6 +4,7 @@ use windrow_ir::{
     ArrayKind, AtomicOp, Comparison, FieldKind, IntKind, IntOp, Marker, RuntimeOp, Sign, Simple,
     tag,
 };
+use windrow_runtime::Feature;
 
 use super::memory::Address;
 use super::primitive::{NOTHING, Selected};
@@ -88,10 +89,16 @@ impl Selector<'_> {
             AtomicOp::Arith(op) => self.combine(op.into(), old, args[2]),
         };
         if self.plan.runtime.fibers.is_some() {
+            let is_primitive = self.plan.runtime.release.has(Feature::AtomicFields);
+            let (index, failed) = if is_primitive {
+                (args[1], tagged(0))
+            } else {
+                (index, 0)
+            };
             let swap = [args[0], index, old, new];
             let swapped = self.call_runtime(RuntimeSymbol::AtomicCasField, &swap, Class::Int);
             let swapped = self.narrow(IntKind::Int32, swapped);
-            self.expect_below([Operand::Int(0), swapped], attempt);
+            self.expect_below([Operand::Int(failed), swapped], attempt);
         } else {
             self.modify(Stored::Unknown, at, new);
         }

@@ -3,20 +3,14 @@
 
 use super::runtime::{enter_c, leave_c, probe_stack};
 use crate::Runtime;
+use crate::runtime::Marking;
 use crate::target::{RuntimeSymbol, Stub};
 use crate::x86::{
     Alu, Assembler, Condition, DOMAIN, Mark, R8, R9, R10, RAX, RCX, RDI, RDX, RSI, RSP, Reg, Rm,
     SCRATCH, Size, XMM0, opcode,
 };
 
-/// Byte offsets in the remembered set, which on OCaml 5 is first among the minor tables.
-const TABLE_NEXT: i32 = 24;
-const TABLE_LIMIT: i32 = 32;
-/// The byte offset of the unmarked colour in OCaml 5's `caml_global_heap_state`.
-const UNMARKED: i32 = 8;
 const COLOUR_BITS: i32 = 0x300;
-/// OCaml 4's `Phase_mark`.
-const MARKING: i32 = 0;
 
 /// Jumps to `old` unless `address` is in a minor heap.
 fn unless_young(asm: &mut Assembler<'_>, runtime: &Runtime, address: Reg, old: Mark) {
@@ -54,23 +48,31 @@ pub(super) fn modify(asm: &mut Assembler<'_>, runtime: &Runtime, value: Reg) {
     asm.bind(old_pointer);
     asm.set_depth(8);
     let darken = asm.mark();
-    if runtime.fibers.is_some() {
-        asm.op(opcode::LOAD_U32, spare, Rm::At(spare, -8));
-        asm.alu_constant(Alu::Cmp, Size::Byte, spare, windrow_ir::tag::INFIX.into());
-        asm.jump_if(Condition::Equal, darken);
-        asm.alu_constant(Alu::And, Size::Long, spare, COLOUR_BITS);
-        asm.alu(
-            Alu::Cmp,
-            spare,
-            Rm::Static(RuntimeSymbol::GlobalHeapState.into(), UNMARKED),
-        );
-    } else {
+    let compare_phase = |asm: &mut Assembler<'_>, phase| {
         asm.alu_constant(
             Alu::Cmp,
             Size::Long,
             Rm::Static(RuntimeSymbol::GcPhase.into(), 0),
-            MARKING,
+            phase,
         );
+    };
+    match runtime.barrier.marking {
+        Marking::InPhase(phase) => compare_phase(asm, phase),
+        Marking::Unmarked { colour, idle_phase } => {
+            if let Some(phase) = idle_phase {
+                compare_phase(asm, phase);
+                asm.jump_if(Condition::Equal, marked);
+            }
+            asm.op(opcode::LOAD_U32, spare, Rm::At(spare, -8));
+            asm.alu_constant(Alu::Cmp, Size::Byte, spare, windrow_ir::tag::INFIX.into());
+            asm.jump_if(Condition::Equal, darken);
+            asm.alu_constant(Alu::And, Size::Long, spare, COLOUR_BITS);
+            asm.alu(
+                Alu::Cmp,
+                spare,
+                Rm::Static(RuntimeSymbol::GlobalHeapState.into(), colour),
+            );
+        }
     }
     asm.jump_if(Condition::NotEqual, marked);
     asm.bind(darken);
@@ -141,13 +143,13 @@ pub(super) fn remember(asm: &mut Assembler<'_>, runtime: &Runtime) {
     asm.push(RAX);
     asm.push(RCX);
     asm.load(RAX, Rm::At(DOMAIN, runtime.state.ref_table));
-    asm.load(RCX, Rm::At(RAX, TABLE_NEXT));
-    asm.alu(Alu::Cmp, RCX, Rm::At(RAX, TABLE_LIMIT));
+    asm.load(RCX, Rm::At(RAX, runtime.barrier.table_next));
+    asm.alu(Alu::Cmp, RCX, Rm::At(RAX, runtime.barrier.table_limit));
     asm.jump_if(Condition::AboveOrEqual, full);
     let has_room = asm.mark_here();
     asm.store(Rm::At(RCX, 0), SCRATCH);
     asm.add(RCX, 8);
-    asm.store(Rm::At(RAX, TABLE_NEXT), RCX);
+    asm.store(Rm::At(RAX, runtime.barrier.table_next), RCX);
     asm.pop(RCX);
     asm.pop(RAX);
     asm.ret();
@@ -158,6 +160,6 @@ pub(super) fn remember(asm: &mut Assembler<'_>, runtime: &Runtime) {
         asm.load(RDI, RAX);
         asm.call(RuntimeSymbol::ReallocRefTable);
     });
-    asm.load(RCX, Rm::At(RAX, TABLE_NEXT));
+    asm.load(RCX, Rm::At(RAX, runtime.barrier.table_next));
     asm.jump(has_room);
 }

@@ -14,12 +14,12 @@ use windrow_ir::{
     IntKind, IntOp, Kind, Number, Prim, PrimaryMap, Role, Sign, Simple, Static, Symbol, Terminator,
     tag,
 };
+use windrow_runtime::{Intrinsic, Intrinsics};
 
 pub(super) use self::census::Census;
 use self::clues::{Clue, Clues, Sort};
 use self::trace::Shapes;
 use crate::copy::{Operands, deliver};
-use crate::intrinsic::{Intrinsic, Intrinsics};
 
 type Symbols = PrimaryMap<Symbol, Static>;
 

@@ -4,9 +4,9 @@ use windrow_ir::{
     BodyBuilder, Buffer, Comparison, Destination, IntKind, Prim, PrimaryMap, Role, Sign, Simple,
     Static, StaticData, Symbol, Width,
 };
+use windrow_runtime::Intrinsic;
 
 use crate::copy::deliver;
-use crate::intrinsic::Intrinsic;
 
 /// Two loads cover this many bytes.
 const LONGEST: usize = 16;

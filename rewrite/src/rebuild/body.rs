@@ -3,14 +3,14 @@
 use smallvec::SmallVec;
 use windrow_analysis::{Analysis, Decisions, Representation, Unboxed};
 use windrow_ir::{
-    Body, BodyBuilder, Case, CodeId, Cont, EntitySet, Kind, Local, Observers, Prim, Program, Role,
+    Body, BodyBuilder, Case, CodeId, Cont, EntitySet, Kind, Local, Prim, Program, Role,
     SecondaryMap, Simple, Terminator, Trap, Var,
 };
 use windrow_rules::Node;
+use windrow_runtime::{Intrinsics, Observers};
 
 use super::convention::{Conventions, Place, kinds};
 use crate::copy::Operands;
-use crate::intrinsic::Intrinsics;
 use crate::keeps::Keeps;
 use crate::sections::Sections;
 use crate::{Counts, Transformation};

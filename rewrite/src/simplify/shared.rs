@@ -2,14 +2,14 @@
 
 use hashbrown::{HashMap, HashSet};
 use windrow_ir::{
-    CodeId, EntityRef, Mutability, Observers, Program, SecondaryMap, StaticData, Symbol, ValueSlot,
+    CodeId, EntityRef, Mutability, Program, SecondaryMap, StaticData, Symbol, ValueSlot,
 };
+use windrow_runtime::{Intrinsics, Observers};
 
 use super::interest::Holder;
 use super::outline::Outline;
 use super::partial::Partials;
 use crate::Counts;
-use crate::intrinsic::Intrinsics;
 use crate::values::plain_fields;
 
 /// What is known of an argument that leads to a call.

@@ -220,7 +220,8 @@ fn bigarray(op: BigarrayOp, spelling: &str) -> Vec<Case> {
         BigarrayOp::Load(element) | BigarrayOp::Set(element) => element,
     };
     // 16-bit floats came with OCaml 5.2.
-    if element == Element::Float16 && crate::support::ocaml().is_none_or(|it| it.major < 5) {
+    if element == Element::Float16 && crate::support::ocaml().is_none_or(|it| it.version.major < 5)
+    {
         return Vec::new();
     }
     let kind = Element::OF_KIND

@@ -4,9 +4,9 @@ use windrow_ir::{
     ArrayKind, BigarrayOp, Body, Callee, Comparison, Cont, Destination, Element, FieldKind,
     IntKind, Kind, Number, Prim, SecondaryMap, Simple, StaticData, Terminator, Var, tag,
 };
+use windrow_runtime::{Intrinsic, Intrinsics};
 
 use super::Symbols;
-use crate::intrinsic::{Intrinsic, Intrinsics};
 
 /// The most accesses that are followed from a load to its use.
 const STRAIGHT_LIMIT: usize = 32;

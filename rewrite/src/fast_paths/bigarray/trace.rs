@@ -7,8 +7,7 @@ use windrow_ir::{
     Binding, Body, Callee, CodeId, Cont, Destination, Element, Prim, Program, SecondaryMap, Simple,
     SlotId, StaticData, Symbol, Terminator, ValueSlot, Var,
 };
-
-use crate::intrinsic::{Intrinsic, Intrinsics};
+use windrow_runtime::{Intrinsic, Intrinsics};
 
 /// The most calls that one trace enters, which also bounds its recursion.
 const CALL_LIMIT: usize = 32;

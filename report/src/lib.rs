@@ -1,0 +1,188 @@
+//! Answers for people, about one program and its analysis.
+//!
+//! ```
+//! use windrow_report::{FindingKind, Subject};
+//! use windrow_rules::SolveOptions;
+//!
+//! let program = windrow_ir::parse_verified(
+//!     "wir 1
+//!      unit Main
+//!      fn called(x) { return x }
+//!      fn unused(x) { return x }
+//!      init {
+//!        let status = call called(0)
+//!        ccall caml_sys_exit(status)
+//!        return
+//!      }",
+//! )?;
+//! let options = SolveOptions::default();
+//! let analysis = windrow_analysis::traverse(&program).solve(options);
+//! let subject = Subject::new(&program, &analysis, options);
+//!
+//! let findings = subject.findings(&subject.everything());
+//! assert_eq!((findings[0].kind(), findings[0].name()), (FindingKind::Function, "unused"));
+//!
+//! let answers = subject.why(&subject.find("called")?, false);
+//! assert!(answers.chain().any(|(sentence, _)| sentence.ends_with("calls `called`")));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! The hidden modules hold the other reports of the `windrow` command, and may change.
+
+#[doc(hidden)]
+pub mod accepted;
+mod calls;
+#[cfg(feature = "sqlite")]
+#[doc(hidden)]
+pub mod database;
+#[doc(hidden)]
+pub mod decisions;
+#[doc(hidden)]
+pub mod diff;
+#[doc(hidden)]
+pub mod dot;
+#[doc(hidden)]
+pub mod escapes;
+#[doc(hidden)]
+pub mod findings;
+#[doc(hidden)]
+pub mod html;
+#[doc(hidden)]
+pub mod lookup;
+mod names;
+mod nodes;
+#[doc(hidden)]
+pub mod retained;
+#[doc(hidden)]
+pub mod summary;
+#[doc(hidden)]
+pub mod tables;
+#[doc(hidden)]
+pub mod text;
+mod why;
+mod words;
+
+use std::sync::OnceLock;
+
+use hashbrown::HashMap;
+use windrow_analysis::{Analysis, Decisions, Meaning, Scope};
+use windrow_ir::{Callee, CodeId, Continuation, PrimaryMap, Program, Terminator, UnitId};
+use windrow_rules::provenance::Provenance;
+use windrow_rules::{Node, SolveOptions};
+
+use self::calls::Calls;
+pub use self::findings::{Finding, Kind as FindingKind};
+pub use self::lookup::{LookupError, Selection, Target};
+pub use self::names::Position;
+use self::names::{Function, UnitName};
+use self::nodes::{Constants, Variables};
+pub use self::why::Answers;
+
+/// The version of everything that is printed as JSON. Adding a key does not change it.
+#[doc(hidden)]
+pub const JSON_VERSION: u32 = 1;
+
+/// What a report is about. What is costly to work out waits until a report asks for it.
+pub struct Subject<'a> {
+    program: &'a Program,
+    analysis: &'a Analysis,
+    options: SolveOptions,
+    units: PrimaryMap<UnitId, UnitName>,
+    functions: PrimaryMap<CodeId, Function>,
+    /// The code of each closure.
+    closures: HashMap<Node, CodeId>,
+    constants: Constants,
+    variables: PrimaryMap<CodeId, OnceLock<Variables>>,
+    calls: OnceLock<Calls>,
+    decisions: OnceLock<Decisions<'a>>,
+    provenance: OnceLock<Provenance>,
+}
+
+impl<'a> Subject<'a> {
+    /// `analysis` is that of `program`, and was solved with `options`.
+    pub fn new(program: &'a Program, analysis: &'a Analysis, options: SolveOptions) -> Self {
+        let units = names::units(program);
+        let ((functions, closures), constants) = rayon::join(
+            || names::functions(program, analysis, &units),
+            || Constants::new(program),
+        );
+        Self {
+            program,
+            analysis,
+            options,
+            units,
+            functions,
+            closures,
+            constants,
+            variables: program.codes.keys().map(|_| OnceLock::new()).collect(),
+            calls: OnceLock::new(),
+            decisions: OnceLock::new(),
+            provenance: OnceLock::new(),
+        }
+    }
+
+    fn calls(&self) -> &Calls {
+        self.calls.get_or_init(|| Calls::new(self))
+    }
+
+    fn decisions(&self) -> &Decisions<'a> {
+        (self.decisions).get_or_init(|| Decisions::new(self.program, self.analysis, Scope::Reshape))
+    }
+
+    /// Not for use inside a parallel task, since working it out is parallel too.
+    fn provenance(&self) -> &Provenance {
+        let (graph, solution) = (self.analysis.flow().graph(), self.analysis.solution());
+        self.provenance
+            .get_or_init(|| Provenance::new(graph, solution))
+    }
+
+    fn meaning(&self, node: Node) -> Meaning {
+        self.analysis.nodes().meaning(node)
+    }
+
+    fn code_node(&self, code: CodeId) -> Node {
+        self.analysis.nodes().function(code).code()
+    }
+
+    fn is_init(&self, code: CodeId) -> bool {
+        self.program.units[self.program.codes[code].unit].init == code
+    }
+
+    fn unit_of(&self, code: CodeId) -> &UnitName {
+        &self.units[self.program.codes[code].unit]
+    }
+
+    /// The size of a function if it can run, and otherwise 0.
+    fn live_size(&self, code: CodeId) -> usize {
+        self.functions[code].size * usize::from(self.analysis.is_live(code))
+    }
+
+    fn total_live_size(&self) -> usize {
+        self.functions.keys().map(|code| self.live_size(code)).sum()
+    }
+
+    /// The units that were compiled or linked without `-g`, which would record their calls at least.
+    #[doc(hidden)]
+    pub fn units_without_source(&self) -> Vec<&str> {
+        let mut has_source = vec![None; self.units.len()];
+        let is_call = |cont: &Continuation| {
+            matches!(cont.terminator, Terminator::Call(Callee::UnknownArity, _))
+        };
+        for (_, code) in self
+            .program
+            .codes
+            .iter()
+            .filter(|(id, _)| !self.is_init(*id))
+        {
+            let known = &mut has_source[code.unit.as_u32() as usize];
+            if !code.name.is_empty() || code.location.is_some() {
+                *known = Some(true);
+            } else if self.program.locations.is_empty() || code.body.conts.values().any(is_call) {
+                known.get_or_insert(false);
+            }
+        }
+        let units = self.units.iter().zip(has_source);
+        let bare = units.filter(|(_, known)| *known == Some(false));
+        bare.map(|((_, unit), _)| &*unit.name).collect()
+    }
+}

@@ -1,0 +1,27 @@
+//! What Windrow knows of OCaml's runtime: its releases, and what each of its C functions means.
+//!
+//! Names are matched here and nowhere else. The reader of bytecode asks for each [`Primitive`], and
+//! the passes ask for each function's [`Intrinsic`] and for a program's [`Observers`].
+//!
+//! ```
+//! use windrow_runtime::{Feature, Intrinsic, Primitive, Release};
+//!
+//! let release = Release::of(5, 3).unwrap();
+//! assert!(release.has(Feature::Effects));
+//! let Primitive::Call(compare) = Primitive::resolve(b"caml_compare", 2, release) else { panic!() };
+//! assert_eq!(Intrinsic::of(&compare), Some(Intrinsic::Compare));
+//! ```
+
+mod defined;
+mod descriptions;
+mod instructions;
+mod intrinsic;
+mod observers;
+mod primitive;
+mod release;
+
+pub use instructions::Inline;
+pub use intrinsic::{Intrinsic, Intrinsics, intrinsics, may_make_bigarrays};
+pub use observers::{Observers, Watcher};
+pub use primitive::Primitive;
+pub use release::{Feature, Release};
