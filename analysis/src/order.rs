@@ -1,5 +1,6 @@
 //! What a traversal learns of a program's shape, for rebuilds that a host writes itself.
 
+use windrow_ir::graph::postorder;
 use windrow_ir::{
     Body, Callee, CodeId, Cont, Destination, EntityRef, EntitySet, Program, Role, Terminator,
 };
@@ -26,17 +27,14 @@ impl FlowGraph {
     /// All the code of `program`, whose graph this is. Each comes after the code that it is known
     /// to call or makes closures of, except around cycles.
     pub fn sorted_codes(&self, program: &Program) -> Vec<CodeId> {
-        let (mut order, mut seen) = (Vec::new(), EntitySet::new());
-        let mut stack: Vec<_> = program.codes.keys().rev().map(|id| (id, false)).collect();
-        while let Some((id, is_finished)) = stack.pop() {
-            if is_finished {
-                order.push(id);
-            } else if seen.insert(id) {
-                stack.push((id, true));
-                stack.extend(self.dependencies(program, id).map(|next| (next, false)));
-            }
-        }
-        order
+        let mut seen = EntitySet::new();
+        let latest_first = |id| {
+            self.dependencies(program, id)
+                .collect::<Vec<_>>()
+                .into_iter()
+                .rev()
+        };
+        postorder(program.codes.keys(), |id| seen.insert(id), latest_first)
     }
 
     fn dependencies(&self, program: &Program, id: CodeId) -> impl Iterator<Item = CodeId> {

@@ -1,6 +1,7 @@
 //! What is decided for the whole program before any function is compiled.
 
 use rayon::prelude::*;
+use windrow_ir::graph::postorder;
 use windrow_ir::{
     Callee, Code, CodeId, Destination, EntityRef, Program, SlotId, StaticData, Terminator,
     ValueSlot,
@@ -33,7 +34,7 @@ impl<'a> Plan<'a> {
         let observers = Observers::of(program);
         let (slots, call_order) = rayon::join(
             || slot_offsets(program, observers),
-            || postorder(&polling_calls(program, observers)),
+            || postorder_numbers(&polling_calls(program, observers)),
         );
         Ok(Self {
             program,
@@ -126,25 +127,15 @@ fn polling_calls(program: &Program, observers: Observers) -> Vec<Vec<usize>> {
 }
 
 /// Each node's number in a depth-first postorder that starts from the last node.
-fn postorder(graph: &[Vec<usize>]) -> Vec<u32> {
+fn postorder_numbers(graph: &[Vec<usize>]) -> Vec<u32> {
     let mut numbers = vec![0; graph.len()];
     let mut seen = vec![false; graph.len()];
-    let mut next = 0;
-    let mut stack = Vec::new();
-    for root in (0..graph.len()).rev() {
-        if !std::mem::replace(&mut seen[root], true) {
-            stack.push((root, graph[root].iter()));
-        }
-        while let Some((node, callees)) = stack.last_mut() {
-            if let Some(&callee) = callees.find(|&&callee| !seen[callee]) {
-                seen[callee] = true;
-                stack.push((callee, graph[callee].iter()));
-            } else {
-                numbers[*node] = next;
-                next += 1;
-                stack.pop();
-            }
-        }
-    }
+    let is_new = |node: usize| !std::mem::replace(&mut seen[node], true);
+    let order = postorder((0..graph.len()).rev(), is_new, |node| {
+        graph[node].iter().copied()
+    });
+    (0..)
+        .zip(order)
+        .for_each(|(number, node)| numbers[node] = number);
     numbers
 }

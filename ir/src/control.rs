@@ -1,5 +1,6 @@
 //! Control flow within a body.
 
+use crate::graph::postorder;
 use crate::{Body, Cont, Destination, EntitySet, SecondaryMap, Terminator, Trap};
 
 impl Body {
@@ -25,18 +26,12 @@ impl Body {
     /// The reachable continuations, each before its successors except along loops. Earlier
     /// successors come first, so the body of a `try` precedes its handler.
     pub fn reverse_postorder(&self) -> Vec<Cont> {
-        let mut order = Vec::with_capacity(self.conts.len());
         let mut seen = EntitySet::with_capacity(self.conts.len());
-        let mut stack = vec![(Self::ENTRY, false)];
-        while let Some((cont, finished)) = stack.pop() {
-            if finished {
-                order.push(cont);
-            } else if seen.insert(cont) {
-                stack.push((cont, true));
-                let unseen = self.successors(cont).filter(|&next| !seen.contains(next));
-                stack.extend(unseen.map(|next| (next, false)));
-            }
-        }
+        let mut order = postorder(
+            [Self::ENTRY],
+            |cont| seen.insert(cont),
+            |cont| self.successors(cont).rev(),
+        );
         order.reverse();
         order
     }

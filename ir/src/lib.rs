@@ -35,6 +35,8 @@ mod external;
 mod fold;
 #[cfg(feature = "generate")]
 mod generate;
+#[doc(hidden)]
+pub mod graph;
 mod ids;
 mod interpret;
 mod name;

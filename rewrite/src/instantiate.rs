@@ -2,13 +2,13 @@
 //! functions. The analysis then tells the instances apart, and each can be specialised.
 
 use hashbrown::HashMap;
+use windrow_ir::graph::Loops;
 use windrow_ir::{
     Body, BodyBuilder, Callee, CodeId, Cont, Destination, EntitySet, Prim, Program, SecondaryMap,
     Simple, Terminator, Var,
 };
 
 use crate::copy::{Copier, rough_size};
-use crate::loops::Loops;
 use crate::mentions::{Mention, body_mentions};
 use crate::values::{Known, Object, SetCounts, Values, initialises_global};
 use crate::{Counts, Transformation, prune};

@@ -34,7 +34,6 @@ mod instantiate;
 mod join;
 mod keeps;
 mod lift;
-mod loops;
 mod mentions;
 mod prune;
 mod rebuild;

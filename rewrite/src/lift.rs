@@ -6,6 +6,7 @@ mod lifetime;
 
 use hashbrown::HashMap;
 use rayon::prelude::*;
+use windrow_ir::graph::Loops;
 use windrow_ir::{
     Binding, Body, ClosureSet, CodeId, Cont, EntityRef, EntitySet, FunctionSlot, Kind, Mutability,
     Prim, Program, SecondaryMap, Simple, Static, StaticData, Symbol, UnitId, ValueSlot, Var, fold,
@@ -15,7 +16,6 @@ use windrow_runtime::Observers;
 
 use self::lifetime::{adds_nothing, lasting};
 use crate::copy::Operands;
-use crate::loops::Loops;
 use crate::values::{Known, Object, ObjectId, SetCounts, Values, plain_fields};
 use crate::{Counts, Transformation, prune};
 

@@ -6,6 +6,7 @@
 use std::ops::Range;
 
 use windrow_ir::Name;
+use windrow_ir::graph::postorder;
 
 use crate::debug::{Home, Variable};
 use crate::instruction::{CodeSection, Instruction, Op, Pc};
@@ -182,22 +183,20 @@ impl<'a> Graph<'a> {
 
     /// Fails with a block that has an edge to the entry, or to no block.
     fn sort(&mut self) -> Result<(), BlockId> {
-        let mut order = Vec::with_capacity(self.blocks.len());
         let mut seen = vec![false; self.blocks.len()];
-        let mut stack = vec![(0, false)];
-        while let Some((block, finished)) = stack.pop() {
-            if finished {
-                order.push(block);
-            } else if !std::mem::replace(&mut seen[block as usize], true) {
-                stack.push((block, true));
-                for &next in self.successors(block) {
-                    match seen.get(next as usize) {
-                        Some(true) if next != 0 => {}
-                        Some(false) => stack.push((next, false)),
-                        _ => return Err(block),
-                    }
-                }
-            }
+        let is_new = |block: BlockId| {
+            seen.get_mut(block as usize)
+                .is_some_and(|it| !std::mem::replace(it, true))
+        };
+        let mut order = postorder([0], is_new, |block| {
+            self.successors(block).iter().copied().rev()
+        });
+        let is_stray = |&next: &BlockId| next == 0 || next as usize >= self.blocks.len();
+        if let Some(&block) = order
+            .iter()
+            .rfind(|&&block| self.successors(block).iter().any(is_stray))
+        {
+            return Err(block);
         }
         order.reverse();
         self.order = order;

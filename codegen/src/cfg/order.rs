@@ -1,7 +1,7 @@
 //! The order in which blocks are visited, with their loops and temperatures.
 
-use smallvec::SmallVec;
-use windrow_ir::{EntityRef, SecondaryMap};
+use windrow_ir::graph::{Loops, postorder};
+use windrow_ir::{EntityRef, EntitySet, SecondaryMap};
 
 use super::{Cfg, Label, Span, Terminator};
 
@@ -95,21 +95,11 @@ impl Order {
     }
 
     fn sort(&mut self, cfg: &Cfg) {
-        self.blocks.clear();
+        let mut seen = EntitySet::with_capacity(cfg.blocks.len());
+        let successors = |label| self.successors(label).iter().copied().rev();
+        self.blocks = postorder([Cfg::ENTRY], |label| seen.insert(label), successors);
         self.positions.clear();
         self.positions.resize(cfg.blocks.len(), UNREACHABLE);
-        let mut stack = SmallVec::<[_; 32]>::new();
-        stack.push((Cfg::ENTRY, self.places[Cfg::ENTRY].successors.range()));
-        while let Some((label, edges)) = stack.last_mut() {
-            let unseen = |next: &Label| self.positions[next.index()] == UNREACHABLE;
-            if let Some(next) = edges.rev().map(|edge| self.edges[edge]).find(unseen) {
-                self.positions[next.index()] = 0;
-                stack.push((next, self.places[next].successors.range()));
-            } else {
-                self.blocks.push(*label);
-                stack.pop();
-            }
-        }
         self.blocks.reverse();
         for (position, label) in self.blocks.iter().enumerate() {
             self.positions[label.index()] = position as u32;
@@ -163,60 +153,33 @@ impl Order {
         cfg[Cfg::ENTRY].cold = false;
     }
 
-    /// Walks back from each back edge, inner loops first.
     fn find_loops(&mut self, cfg: &Cfg) -> bool {
-        let mut found = false;
-        let mut stack = Vec::new();
-        for position in (0..self.blocks.len()).rev() {
-            let header = self.blocks[position];
-            let latches = self.predecessors(header).iter();
-            stack.extend(latches.filter(|&&latch| self.is_back_edge(latch, header)));
-            if stack.is_empty() {
-                continue;
-            }
-            found = true;
-            let calls = |label: Label| {
-                let block = &cfg[label];
-                !block.cold && (block.exit.terminator.is_call() || block.is_handler)
+        let loops = Loops::new(&self.blocks, |label| self.successors(label).iter().copied());
+        if !loops.exist() {
+            return false;
+        }
+        for &label in &self.blocks {
+            let (mut headers, is_header) = (loops.around(label), loops.is_header(label));
+            let (header, parent) = (headers.next(), headers.next().filter(|_| is_header));
+            let around = if is_header { parent } else { header };
+            let depth = around.map_or(0, |header| self.places[header].depth) + u32::from(is_header);
+            self.places[label] = Place {
+                header,
+                is_header,
+                parent,
+                depth,
+                ..self.places[label]
             };
-            let mut loop_calls = calls(header);
-            self.places[header].is_header = true;
-            self.places[header].header = Some(header);
-            while let Some(mut label) = stack.pop() {
-                if self.position(label) < position as u32 {
-                    continue;
-                }
-                if let Some(inner) = self.places[label].header {
-                    label = inner;
-                    while let Some(outer) = self.places[label].parent {
-                        label = outer;
-                    }
-                    if label == header {
-                        continue;
-                    }
-                    self.places[label].parent = Some(header);
-                    loop_calls |= self.places[label].loop_calls;
-                } else {
-                    self.places[label].header = Some(header);
-                    loop_calls |= calls(label);
-                }
-                stack.extend(self.predecessors(label));
-            }
-            self.places[header].loop_calls = loop_calls;
         }
-        if found {
-            for &label in &self.blocks {
-                let place = self.places[label];
-                let around = if place.is_header {
-                    place.parent
-                } else {
-                    place.header
-                };
-                let depth = around.map_or(0, |header| self.places[header].depth);
-                self.places[label].depth = depth + u32::from(place.is_header);
+        for &label in self.blocks.iter().rev() {
+            let (block, place) = (&cfg[label], self.places[label]);
+            let calls = place.loop_calls
+                || !block.cold && (block.exit.terminator.is_call() || block.is_handler);
+            for header in place.header.into_iter().chain(place.parent) {
+                self.places[header].loop_calls |= calls;
             }
         }
-        found
+        true
     }
 
     /// Puts first the successors that stay in loops, and last those that are cold.

@@ -1,5 +1,6 @@
 //! What the simplifier needs to know of a body before it walks it, or decides to inline it.
 
+use windrow_ir::graph::Loops;
 use windrow_ir::{
     Body, Callee, CodeId, Cont, Destination, Effects, EntityRef, EntitySet, Local, Mutability,
     Prim, RaiseKind, Role, SecondaryMap, Simple, Terminator, Trap, Var,
@@ -7,7 +8,6 @@ use windrow_ir::{
 
 use super::cost;
 use super::shared::Shared;
-use crate::loops::Loops;
 use crate::values::{initialises_global, plain_fields};
 
 /// The most fields of mutable blocks that one walk turns into variables.

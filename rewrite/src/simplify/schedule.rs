@@ -1,8 +1,9 @@
 //! The order in which functions are simplified: callees first, so that their true size is known.
 
 use rayon::prelude::*;
+use windrow_ir::graph::postorder;
 use windrow_ir::{
-    Callee, CodeId, EntityRef, Program, SecondaryMap, Simple, StaticData, Terminator,
+    Callee, CodeId, EntityRef, EntitySet, Program, SecondaryMap, Simple, StaticData, Terminator,
 };
 
 pub(super) struct Schedule {
@@ -59,25 +60,14 @@ pub(super) fn schedule(program: &Program) -> Schedule {
     }
 
     let mut waves: Vec<Vec<CodeId>> = Vec::new();
-    let (mut seen, mut levels) = (vec![false; named.len()], vec![None; named.len()]);
-    let mut stack = Vec::new();
-    for root in 0..named.len() {
-        stack.extend((!std::mem::replace(&mut seen[root], true)).then_some((root, 0)));
-        while let Some((index, next)) = stack.pop() {
-            if let Some(callee) = named[index].1.get(next).map(|callee| callee.index()) {
-                stack.push((index, next + 1));
-                stack.extend((!std::mem::replace(&mut seen[callee], true)).then_some((callee, 0)));
-                continue;
-            }
-            let below = named[index]
-                .1
-                .iter()
-                .filter_map(|callee| levels[callee.index()]);
-            let level = below.max().map_or(0, |level: usize| level + 1);
-            levels[index] = Some(level);
-            waves.resize_with(waves.len().max(level + 1), Vec::new);
-            waves[level].push(CodeId::new(index));
-        }
+    let (mut seen, mut levels) = (EntitySet::new(), vec![None; named.len()]);
+    let callees = |id: CodeId| named[id.index()].1.iter().copied();
+    for id in postorder(program.codes.keys(), |id| seen.insert(id), callees) {
+        let below = callees(id).filter_map(|callee| levels[callee.index()]);
+        let level = below.max().map_or(0, |level: usize| level + 1);
+        levels[id.index()] = Some(level);
+        waves.resize_with(waves.len().max(level + 1), Vec::new);
+        waves[level].push(id);
     }
     Schedule { waves, mentions }
 }

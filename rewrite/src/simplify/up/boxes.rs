@@ -1,8 +1,8 @@
 //! Where the box of a number may be made, and which boxes a new one cannot stand for.
 
+use windrow_ir::graph::Loops;
 use windrow_ir::{Cont, EntitySet, Prim, SecondaryMap, Var};
 
-use crate::loops::Loops;
 use crate::sections::{Event, Sections};
 use crate::simplify::draft::{Draft, Exit, Jumps};
 use crate::simplify::shared::Shared;
@@ -105,7 +105,7 @@ impl<'a> Placer<'a> {
             draft,
             is_interruptible: shared.observers.interrupts,
             latest,
-            loops: Loops::new(&draft.order, successors),
+            loops: Loops::new(&draft.order, successors).if_reducible(),
             sections: match shared.observers.interrupts {
                 true => Sections::new(&draft.order, successors, events),
                 false => Sections::default(),
