@@ -7,13 +7,13 @@ mod diff;
 mod examine;
 mod facts;
 mod failure;
+mod link_time;
 mod opt;
 mod output;
 mod query;
 mod retained;
 mod run;
 mod scratch;
-mod separate;
 mod solve;
 mod stages;
 mod why;
@@ -80,13 +80,13 @@ enum Command {
     /// Run SQL on a program's facts
     Query(query::Query),
     /// Save the flow graph of a unit, or of each unit of a library
-    Graph(separate::Graph),
+    Graph(link_time::Graph),
     /// Solve saved graphs as one program
-    Link(separate::Link),
+    Link(link_time::Link),
     /// Remove from a unit what a saved solution says is dead
-    Rebuild(separate::Rebuild),
+    Rebuild(link_time::Rebuild),
     /// Settle the offsets of the closure slots that a unit shares
-    Slots(separate::Slots),
+    Slots(link_time::Slots),
     /// Print a shell's completion script
     #[command(after_help = "\
 Examples:

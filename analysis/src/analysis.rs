@@ -5,8 +5,8 @@ use windrow_rules::{Node, Solution};
 use windrow_runtime::Watcher;
 
 use crate::accumulator::Definition;
+use crate::connect::{Route, offset};
 use crate::lifetimes::Lifetimes;
-use crate::link::{Route, offset};
 use crate::{Builtin, FlowGraph, Nodes};
 
 /// A solved flow graph.
@@ -99,7 +99,7 @@ impl Analysis {
 
     pub(crate) fn definition(&self, node: Node) -> Definition {
         self.flow
-            .links
+            .connections
             .definitions
             .get(node.index())
             .copied()
@@ -141,7 +141,7 @@ impl Analysis {
     }
 
     pub(crate) fn route(&self, code: CodeId, cont: Cont) -> Option<Route> {
-        let calls = &self.flow.links.calls;
+        let calls = &self.flow.connections.calls;
         let site = (self.nodes().function(code).code(), cont.as_u32());
         let index = calls.binary_search_by_key(&site, |call| (call.0, call.1));
         Some(calls[index.ok()?].2)
@@ -151,7 +151,7 @@ impl Analysis {
     pub fn called_node(&self, code: CodeId, cont: Cont) -> Option<Node> {
         let function = match self.route(code, cont)? {
             Route::Direct(target) => self.nodes().function(CodeId::from_u32(target)),
-            Route::Widget(index) => self.flow.links.widgets[index as usize].0.function,
+            Route::Widget(index) => self.flow.connections.widgets[index as usize].0.function,
         };
         Some(function.code())
     }

@@ -4,8 +4,8 @@ use hashbrown::{HashMap, HashSet};
 use windrow_ir::{CodeId, Cont, EntityRef, EntitySet, Kind, Number, Program, ValueSlot};
 use windrow_rules::{Node, Positions, Refusal, Source};
 
+use crate::connect::Route;
 use crate::describe::{Shape, describe};
-use crate::link::Route;
 use crate::{Analysis, Builtin};
 
 /// How much a rebuild may change.
@@ -154,7 +154,7 @@ impl<'a> Decisions<'a> {
             unboxed: unboxed.collect(),
             layouts: derived.layout.into_iter().collect(),
             refusals,
-            array_cells: analysis.flow.links.arrays.iter().copied().collect(),
+            array_cells: analysis.flow.connections.arrays.iter().copied().collect(),
             numbers: (derived.unboxed_number.iter())
                 .filter_map(|&(node,)| Some((node, analysis.number(node)?)))
                 .collect(),
@@ -169,12 +169,12 @@ impl<'a> Decisions<'a> {
 
     /// The code that the indirect call ending `cont` always runs, with enough arguments.
     pub fn call_target(&self, code: CodeId, cont: Cont) -> Option<CodeId> {
-        let links = &self.analysis.flow.links;
+        let connections = &self.analysis.flow.connections;
         match self.analysis.route(code, cont)? {
             Route::Direct(code) => Some(CodeId::new(code as usize)),
             Route::Widget(widget) => self
                 .call_targets
-                .get(&links.widgets[widget as usize].0.callee())
+                .get(&connections.widgets[widget as usize].0.callee())
                 .copied(),
         }
     }

@@ -7,7 +7,7 @@ use windrow_ir::{CodeId, EntityRef, FlatOp, Kind, Prim, Program, StaticData, Val
 use windrow_rules::{Description, Node, Positions, Reading, Source};
 
 use crate::accumulator::Definition;
-use crate::link::offset;
+use crate::connect::offset;
 use crate::{Access, Analysis, Builtin, Input, Meaning};
 
 /// The most variables that one allocation may become.
@@ -197,7 +197,7 @@ impl Describer<'_> {
 
     /// A partial application runs its closure's code, but not with the call site's arguments.
     fn partial_applications(&mut self) {
-        for index in self.analysis.flow.links.definitions.len()..self.out.sources.len() {
+        for index in self.analysis.flow.connections.definitions.len()..self.out.sources.len() {
             if let Meaning::Witness(closure) =
                 self.analysis.nodes().meaning(Node::new(index as u32))
                 && let Definition::Closure {
@@ -224,10 +224,14 @@ impl Describer<'_> {
     }
 
     fn readers(&mut self) {
-        let (analysis, links) = (self.analysis, &self.analysis.flow.links);
+        let (analysis, connections) = (self.analysis, &self.analysis.flow.connections);
         // Marshal keeps sharing, and comparison stops at equal addresses.
         self.read(Builtin::Inspected.node(), Reading::Identity);
-        for read in links.reads.iter().filter(|read| analysis.is_used(read.to)) {
+        for read in connections
+            .reads
+            .iter()
+            .filter(|read| analysis.is_used(read.to))
+        {
             let reading = match Access::of(read.field) {
                 Access::Identity => Reading::Identity,
                 Access::Element | Access::Whole => Reading::Whole,
@@ -235,7 +239,7 @@ impl Describer<'_> {
             };
             self.read(read.base, reading);
         }
-        for write in &links.writes {
+        for write in &connections.writes {
             if analysis.solution.any_usage(write.guard) {
                 let (reading, positions) = match Input::of(write.cofield) {
                     Input::Position(position) => {
@@ -247,8 +251,11 @@ impl Describer<'_> {
                 self.out.stores.push((write.base, positions));
             }
         }
-        links.arrays.iter().for_each(|&(_, cell)| self.hold(cell));
-        for &(widget, is_whole) in &links.widgets {
+        connections
+            .arrays
+            .iter()
+            .for_each(|&(_, cell)| self.hold(cell));
+        for &(widget, is_whole) in &connections.widgets {
             if analysis.solution.any_usage(widget.function.code()) {
                 widget
                     .links()

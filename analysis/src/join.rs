@@ -11,8 +11,8 @@ use windrow_rules::{Field, Graph, Node, Solution, SolveOptions, solve};
 use windrow_runtime::Watcher;
 
 use crate::accumulator::{Accumulator, Definition, Renaming};
+use crate::connect::{Callees, connect};
 use crate::lifetimes::{self, Lifetimes, Places, Subject, Watch};
-use crate::link::{Callees, link};
 use crate::{Access, Analysis, Builtin, Tally, UnitGraph, traverse};
 
 /// What lies beyond the units that are joined.
@@ -215,7 +215,7 @@ impl JointSolution {
         roots: &[Name],
         options: SolveOptions,
     ) -> Result<Self, JoinError> {
-        // Linking adds nodes too.
+        // Connecting adds nodes too.
         let size: usize = units.iter().map(|unit| unit.size()).sum();
         if size > Graph::MAX_NODES / 8 {
             return Err(JoinError::TooLarge);
@@ -246,8 +246,8 @@ impl JointSolution {
                 whole.graph.any_usage(node);
             }
         }
-        let first_linked = whole.graph.node_count();
-        let (mut graph, extras, _) = link(whole, Callees::Keep);
+        let first_connected = whole.graph.node_count();
+        let (mut graph, extras, _) = connect(whole, Callees::Keep);
         let mut solution = solve(&graph, options);
         // A unit's graph does not say what is watched, but only that something is.
         let guard = if world == World::Open {
@@ -274,7 +274,7 @@ impl JointSolution {
             }
             let made_up = made_up
                 .into_iter()
-                .chain(first_linked..)
+                .chain(first_connected..)
                 .map(|at| Node::new(at as u32));
             let subject = Subject {
                 watches: &[Watch::from_outside(guard)],
@@ -321,7 +321,7 @@ impl JointSolution {
                 known.any_source(node);
             }
             let is_uncalled = matches!(
-                flow.links.definitions.get(node.index()),
+                flow.connections.definitions.get(node.index()),
                 Some(&Definition::Closure { code: Some(code), .. })
                     if !has(unit.parts.codes[code as usize].function.code(), USED)
             );

@@ -75,7 +75,7 @@ impl Places {
     }
 }
 
-/// What the rules need to know of a linked graph, beside its facts.
+/// What the rules need to know of a connected graph, beside its facts.
 pub(crate) struct Subject<'a> {
     pub(crate) watches: &'a [Watch],
     pub(crate) places: &'a [Places],

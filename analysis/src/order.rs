@@ -6,7 +6,7 @@ use windrow_ir::{
 };
 
 use crate::FlowGraph;
-use crate::link::Route;
+use crate::connect::Route;
 
 /// The continuations whose parameters are not the body's to change: its entry, its handlers, and
 /// those that calls return to. To drop a parameter of one, a rebuild must put another before it.
@@ -47,7 +47,7 @@ impl FlowGraph {
                 Terminator::Call(Callee::Direct(target), _) => Some(target),
                 _ => None,
             });
-        let calls = &self.links.calls;
+        let calls = &self.connections.calls;
         let own = calls[calls.partition_point(|call| call.0 < guard)..].iter();
         let traced = own
             .take_while(move |call| call.0 == guard)

@@ -1,12 +1,12 @@
-//! From a program to its flow graph: parts in parallel, then joined and linked.
+//! From a program to its flow graph: parts in parallel, then joined and connected.
 
 use rayon::prelude::*;
 use windrow_ir::{CodeId, EntityRef, FunctionSlot, Prim, Program, SlotId, StaticData, Symbol};
 use windrow_rules::{Field, Graph, Node, SolveOptions};
 
 use crate::accumulator::{Accumulator, CodeInterface, Renaming};
+use crate::connect::{Callees, Connections, connect};
 use crate::lifetimes::{self, Lifetimes, Subject, Watch};
-use crate::link::{Callees, Links, link};
 use crate::walk::Context;
 use crate::zero_alloc::roots::{self, Checked};
 use crate::{Access, Analysis, Builtin, Nodes};
@@ -19,7 +19,7 @@ const PART_SIZE: usize = 256;
 pub struct FlowGraph {
     pub(crate) graph: Graph,
     pub(crate) nodes: Nodes,
-    pub(crate) links: Links,
+    pub(crate) connections: Connections,
     checked: Vec<Checked>,
     watches: Vec<Watch>,
 }
@@ -78,14 +78,14 @@ pub fn traverse(program: &Program) -> FlowGraph {
             parts.graph.any_source(nodes.symbol(symbol));
         }
     }
-    let (graph, extras, links) = link(parts, Callees::Drop);
+    let (graph, extras, connections) = connect(parts, Callees::Drop);
     nodes.extras = extras;
     FlowGraph {
         checked: roots::checked(program, &nodes),
         watches: lifetimes::watches(program, &nodes),
         graph,
         nodes,
-        links,
+        connections,
     }
 }
 

@@ -4,7 +4,7 @@
 //! data edges force nothing, and what is unknown in dead code can leave only through a guard.
 
 mod call;
-mod extended;
+mod low_level;
 
 use hashbrown::HashSet;
 use windrow_ir::{
@@ -289,7 +289,7 @@ impl<'a> Walk<'a> {
             | Prim::Atomic(_)
             | Prim::Runtime(_)
             | Prim::Marker(_) => {
-                return self.extended(binding, args);
+                return self.low_level(binding, args);
             }
             Prim::DlsGet => return self.out.graph.any_source(result),
             Prim::Box(number) => {

@@ -11,7 +11,7 @@ use crate::heap::{Heap, Value};
 use crate::instruction::CodeSection;
 use crate::layout::Image;
 use crate::marshal::Marshalled;
-use crate::{Damage, Detail, Error, FileKind, Part, Version, identify, lift};
+use crate::{Damage, Detail, Error, FileKind, Part, Version, decompile, identify};
 
 /// A linked bytecode program.
 #[derive(Clone, Debug)]
@@ -72,7 +72,7 @@ pub fn read_executable(bytes: &[u8], detail: Detail) -> Result<Executable, Error
         .map(event_lists)
         .transpose()?;
     let debug = || DebugInfo::read(&lists.unwrap_or_default(), release, detail);
-    let program = lift::program(&image, debug)?;
+    let program = decompile::program(&image, debug)?;
     if program
         .symbols
         .values()

@@ -1,5 +1,5 @@
 //! One pass over the code, which finds its units and functions and gives everything an id, so
-//! that functions can then be lifted independently.
+//! that functions can then be decompiled independently.
 
 use hashbrown::HashMap;
 use windrow_ir::{

@@ -21,13 +21,13 @@ mod c;
 mod constants;
 mod cursor;
 mod debug;
+mod decompile;
 mod error;
 mod executable;
 mod format;
 mod heap;
 mod instruction;
 mod layout;
-mod lift;
 mod marshal;
 mod units;
 

@@ -13,7 +13,7 @@ use crate::heap::{Heap, Value};
 use crate::instruction::CodeSection;
 use crate::layout::Image;
 use crate::marshal::Marshalled;
-use crate::{Damage, Detail, Error, FileKind, Part, Version, identify, lift};
+use crate::{Damage, Detail, Error, FileKind, Part, Version, decompile, identify};
 
 /// A compilation unit that has not been linked.
 #[derive(Clone, Debug)]
@@ -133,7 +133,7 @@ impl<'a> File<'a> {
             standard_library: None,
         };
         let detail = self.detail;
-        let mut program = lift::program(&image, || DebugInfo::read(&lists, release, detail))?;
+        let mut program = decompile::program(&image, || DebugInfo::read(&lists, release, detail))?;
         for symbol in program.symbols.values_mut() {
             symbol.exported = symbol.data == StaticData::Global && symbol.name == unit.name;
         }

@@ -61,7 +61,7 @@ impl Edge {
     }
 }
 
-/// What a node's mark does along an [`Arc`].
+/// What a node's mark does along a [`Trigger`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Effect {
     /// The other node gets the same mark, and the set too.
@@ -80,9 +80,9 @@ pub(crate) enum Effect {
 
 /// An [`Effect`] and what it acts on, in one word.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) struct Arc(u32);
+pub(crate) struct Trigger(u32);
 
-impl Arc {
+impl Trigger {
     fn new(effect: Effect, node: Node) -> Self {
         Self(node.0 << 3 | effect as u32)
     }
@@ -131,32 +131,32 @@ pub(crate) struct Index {
     /// By base, sorted: accessors and arguments for sources, constructors and parameters for usages.
     pub(crate) ports: Table<Port>,
     /// Each row starts with its aliases.
-    pub(crate) arcs: Table<Arc>,
+    pub(crate) triggers: Table<Trigger>,
     guarded: Vec<Edge>,
 }
 
-/// The arcs of one relation. Each tuple gives the marked node, then the other.
-fn arcs<T>(
+/// The triggers of one relation. Each tuple gives the marked node, then the other.
+fn triggers<T>(
     effect: Effect,
     tuples: &[T],
     ends: impl Fn(&T) -> (Node, Node) + Copy,
-) -> impl Iterator<Item = (Node, Arc)> + Clone {
+) -> impl Iterator<Item = (Node, Trigger)> + Clone {
     // Several fields of one block often hold the same node, one after the other.
     let mut last = None;
     let distinct = tuples
         .iter()
         .map(ends)
         .filter(move |&ends| last.replace(ends) != Some(ends));
-    distinct.map(move |(marked, other)| (marked, Arc::new(effect, other)))
+    distinct.map(move |(marked, other)| (marked, Trigger::new(effect, other)))
 }
 
-fn guards(tuples: &[(Node, Node, Node)]) -> impl Iterator<Item = (Node, Arc)> + Clone {
+fn guards(tuples: &[(Node, Node, Node)]) -> impl Iterator<Item = (Node, Trigger)> + Clone {
     assert!(
         tuples.len() <= Graph::MAX_NODES,
         "the graph has too many guarded aliases"
     );
     (tuples.iter().zip(0..))
-        .map(|(&(guard, ..), index)| (guard, Arc::new(Effect::Guard, Node(index))))
+        .map(|(&(guard, ..), index)| (guard, Trigger::new(Effect::Guard, Node(index))))
 }
 
 impl Index {
@@ -175,10 +175,10 @@ impl Index {
         &self.ports.row(node)[self.fields(node).len()..]
     }
 
-    /// The alias of an arc whose effect is [`Effect::Guard`].
+    /// The alias of a trigger whose effect is [`Effect::Guard`].
     #[inline]
-    pub(crate) fn guarded(&self, arc: Arc) -> Edge {
-        self.guarded[arc.node().index()]
+    pub(crate) fn guarded(&self, trigger: Trigger) -> Edge {
+        self.guarded[trigger.node().index()]
     }
 
     fn for_sources(graph: &Graph) -> Self {
@@ -187,19 +187,19 @@ impl Index {
             (facts.accessor.iter()).map(|&(to, f, base)| (base, Port::new(false, f.0, to)));
         let arguments =
             (facts.argument.iter()).map(|&(from, c, base)| (base, Port::new(true, c.0, from)));
-        let arcs = arcs(Effect::Alias, &facts.alias, |&(to, from)| (from, to))
+        let triggers = triggers(Effect::Alias, &facts.alias, |&(to, from)| (from, to))
             // any_source(to) :- has_source(from), use(to, from).
-            .chain(arcs(Effect::Use, &facts.opaque_use, |&(to, from)| {
+            .chain(triggers(Effect::Use, &facts.opaque_use, |&(to, from)| {
                 (from, to)
             }))
             // has_source(base) :- has_source(from), constructor(base, _, from).
-            .chain(arcs(
+            .chain(triggers(
                 Effect::Field,
                 &facts.constructor,
                 |&(base, _, from)| (from, base),
             ))
             // has_usage(base) :- has_source(from), argument(from, _, base).
-            .chain(arcs(
+            .chain(triggers(
                 Effect::Cofield,
                 &facts.argument,
                 |&(from, _, base)| (from, base),
@@ -209,7 +209,7 @@ impl Index {
         let guarded = (facts.alias_if_any_source.iter()).map(|&(_, to, from)| Edge::new(from, to));
         Self {
             ports: Table::new(count, accessors.chain(arguments)).sorted(),
-            arcs: Table::new(count, arcs),
+            triggers: Table::new(count, triggers),
             guarded: guarded.collect(),
         }
     }
@@ -220,31 +220,37 @@ impl Index {
             (facts.constructor.iter()).map(|&(base, f, from)| (base, Port::new(false, f.0, from)));
         let parameters =
             (facts.parameter.iter()).map(|&(base, c, to)| (base, Port::new(true, c.0, to)));
-        let arcs = arcs(Effect::Alias, &facts.alias, |&(to, from)| (to, from))
+        let triggers = triggers(Effect::Alias, &facts.alias, |&(to, from)| (to, from))
             // any_usage(from) :- has_usage(to), use(to, from).
-            .chain(arcs(Effect::Use, &facts.opaque_use, |&(to, from)| {
+            .chain(triggers(Effect::Use, &facts.opaque_use, |&(to, from)| {
                 (to, from)
             }))
             // has_usage(from) :- has_usage(to), needs(to, from).
-            .chain(arcs(Effect::Needs, &facts.needs, |&(to, from)| (to, from)))
+            .chain(triggers(Effect::Needs, &facts.needs, |&(to, from)| {
+                (to, from)
+            }))
             // has_usage(base) :- has_usage(to), accessor(to, _, base).
-            .chain(arcs(Effect::Field, &facts.accessor, |&(to, _, base)| {
-                (to, base)
-            }))
+            .chain(triggers(
+                Effect::Field,
+                &facts.accessor,
+                |&(to, _, base)| (to, base),
+            ))
             // has_source(base) :- has_usage(to), parameter(base, _, to).
-            .chain(arcs(Effect::Cofield, &facts.parameter, |&(base, _, to)| {
-                (to, base)
-            }))
+            .chain(triggers(
+                Effect::Cofield,
+                &facts.parameter,
+                |&(base, _, to)| (to, base),
+            ))
             // alias(to, from) :- any_usage(guard), propagate(guard, to, from).
             .chain(guards(&facts.propagate));
-        let (ports, arcs) = rayon::join(
+        let (ports, triggers) = rayon::join(
             || Table::new(count, constructors.chain(parameters)).sorted(),
-            || Table::new(count, arcs),
+            || Table::new(count, triggers),
         );
         let guarded = (facts.propagate.iter()).map(|&(_, to, from)| Edge::new(to, from));
         Self {
             ports,
-            arcs,
+            triggers,
             guarded: guarded.collect(),
         }
     }

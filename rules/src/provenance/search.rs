@@ -320,9 +320,9 @@ impl Run<'_> {
                 self.any(way, port.node(), Cause::AnyByField, premise);
             }
         }
-        for &arc in own.arcs.row(node) {
-            if arc.effect() == Effect::Guard {
-                self.alias(way, own.guarded(arc), Cause::AliasByGuard, premise);
+        for &trigger in own.triggers.row(node) {
+            if trigger.effect() == Effect::Guard {
+                self.alias(way, own.guarded(trigger), Cause::AliasByGuard, premise);
             }
         }
     }
@@ -362,9 +362,9 @@ impl Run<'_> {
         self.for_each_alias(way, node, |this, link| {
             this.has(way, link.head, Cause::HasByAlias, [id, link.alias])
         });
-        for &arc in way.index(self.indexes).arcs.row(node) {
-            let other = arc.node();
-            match arc.effect() {
+        for &trigger in way.index(self.indexes).triggers.row(node) {
+            let other = trigger.node();
+            match trigger.effect() {
                 Effect::Use => self.any(way, other, Cause::AnyByUse, premise),
                 Effect::Needs => self.has(way, other, Cause::HasByNeed, premise),
                 Effect::Field => self.has(way, other, Cause::HasByField, premise),

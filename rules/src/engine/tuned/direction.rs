@@ -125,23 +125,23 @@ impl<'a> Direction<'a> {
     #[inline]
     fn apply_mark_rules(&mut self, node: Node) {
         let (own, mark) = (self.inputs.own, self.marks[node.index()]);
-        let (arcs, derived) = (own.arcs.row(node), self.derived.row(node));
-        self.work += arcs.len() + derived.len();
+        let (triggers, derived) = (own.triggers.row(node), self.derived.row(node));
+        self.work += triggers.len() + derived.len();
 
         // has_source(to) :- has_source(from), alias(to, from).
         // any_source(to) :- any_source(from), alias(to, from).
         (0..derived.len()).for_each(|index| self.mark(self.derived.value(derived, index), mark));
-        for &arc in arcs {
-            match arc.effect() {
+        for &trigger in triggers {
+            match trigger.effect() {
                 effect @ (Effect::Alias | Effect::Use | Effect::Needs | Effect::Field) => {
                     // A table, because a branch here is seldom predicted.
                     self.mark(
-                        arc.node(),
+                        trigger.node(),
                         [mark, Mark::Any, Mark::Has, Mark::Has][effect as usize],
                     );
                 }
-                Effect::Cofield => self.tell(arc.node(), Mark::Has),
-                Effect::Guard if mark == Mark::Any => self.alias_for_both(own.guarded(arc)),
+                Effect::Cofield => self.tell(trigger.node(), Mark::Has),
+                Effect::Guard if mark == Mark::Any => self.alias_for_both(own.guarded(trigger)),
                 Effect::Guard => {}
             }
         }
@@ -200,9 +200,12 @@ impl<'a> Direction<'a> {
     #[inline(always)]
     fn spread(&mut self, node: Node, old: Set, set: Set, new: &[Node]) {
         // reached_by(to, s) :- reached_by(from, s), alias(to, from).
-        let (arcs, derived) = (self.inputs.own.arcs.row(node), self.derived.row(node));
-        for arc in arcs.iter().take_while(|arc| arc.effect() == Effect::Alias) {
-            self.flow(arc.node(), old, set, new);
+        let (triggers, derived) = (self.inputs.own.triggers.row(node), self.derived.row(node));
+        for trigger in triggers
+            .iter()
+            .take_while(|trigger| trigger.effect() == Effect::Alias)
+        {
+            self.flow(trigger.node(), old, set, new);
         }
         for index in 0..derived.len() {
             self.flow(self.derived.value(derived, index), old, set, new);

@@ -24,10 +24,10 @@ pub(crate) enum Route {
     Widget(u32),
 }
 
-/// What the later stages need of a linked graph.
+/// What the later stages need of a connected graph.
 #[derive(Clone, Debug)]
-pub(crate) struct Links {
-    /// One for each node that existed before linking.
+pub(crate) struct Connections {
+    /// One for each node that existed before connecting.
     pub(crate) definitions: Vec<Definition>,
     /// With their bases traced back.
     pub(crate) reads: Vec<Read>,
@@ -60,7 +60,7 @@ struct WidgetKey {
 
 const UNTRACED: Node = Node::new(u32::MAX);
 
-struct Linker {
+struct Connector {
     callees: Callees,
     graph: Graph,
     extras: Vec<Extra>,
@@ -77,7 +77,7 @@ struct Linker {
     stack: Vec<Node>,
 }
 
-pub(crate) fn link(parts: Accumulator, callees: Callees) -> (Graph, Vec<Extra>, Links) {
+pub(crate) fn connect(parts: Accumulator, callees: Callees) -> (Graph, Vec<Extra>, Connections) {
     let Accumulator {
         graph,
         extras,
@@ -98,7 +98,7 @@ pub(crate) fn link(parts: Accumulator, callees: Callees) -> (Graph, Vec<Extra>, 
             .and_modify(|place| *place = None)
             .or_insert(Some(node));
     }
-    let mut linker = Linker {
+    let mut connector = Connector {
         callees,
         origins: vec![UNTRACED; graph.node_count()],
         graph,
@@ -112,34 +112,38 @@ pub(crate) fn link(parts: Accumulator, callees: Callees) -> (Graph, Vec<Extra>, 
         positions: BTreeSet::new(),
         stack: Vec::new(),
     };
-    linker.reads(&mut reads);
-    writes.iter_mut().for_each(|write| linker.write(write));
+    connector.reads(&mut reads);
+    writes.iter_mut().for_each(|write| connector.write(write));
     let mut nodes = &parts.call_nodes[..];
     let mut calls = Vec::with_capacity(parts.calls.len());
     for call in &parts.calls {
         let (arguments, rest) = nodes.split_at(call.arguments as usize);
         let (results, rest) = rest.split_at(call.results as usize);
         nodes = rest;
-        calls.push((call.guard, call.cont, linker.call(call, arguments, results)));
+        calls.push((
+            call.guard,
+            call.cont,
+            connector.call(call, arguments, results),
+        ));
     }
     let has_known_arity_calls = parts.calls.iter().any(|call| call.is_known_arity);
     for &(closure, code) in &parts.closures {
-        linker.closure(closure, code, has_known_arity_calls, &mut reads);
+        connector.closure(closure, code, has_known_arity_calls, &mut reads);
     }
     arrays
         .iter()
-        .for_each(|&(array, cell)| linker.array(array, cell));
-    let Linker {
+        .for_each(|&(array, cell)| connector.array(array, cell));
+    let Connector {
         graph,
         extras,
         definitions,
         widgets,
         ..
-    } = linker;
+    } = connector;
     (
         graph,
         extras,
-        Links {
+        Connections {
             definitions,
             reads,
             writes,
@@ -150,7 +154,7 @@ pub(crate) fn link(parts: Accumulator, callees: Callees) -> (Graph, Vec<Extra>, 
     )
 }
 
-impl Linker {
+impl Connector {
     fn definition(&self, node: Node) -> Definition {
         self.definitions
             .get(node.index())

@@ -9,7 +9,7 @@ use super::Walk;
 use crate::{Access, Builtin};
 
 impl<'a> Walk<'a> {
-    pub(super) fn extended(&mut self, binding: &Binding, args: &'a [Simple]) {
+    pub(super) fn low_level(&mut self, binding: &Binding, args: &'a [Simple]) {
         let (result, guard) = (self.var(binding.var), self.guard);
         let scalar = Builtin::scalar(self.body.vars[binding.var]);
         let source = match binding.prim {

@@ -1,4 +1,4 @@
-//! Lifts stack code to SSA, each function on its own: `split` finds blocks and turns the stack
+//! Turns stack code into SSA, each function on its own: `split` finds blocks and turns the stack
 //! into slots, `ssa` says which slots become parameters, and `translate` writes the body.
 
 mod c_call;
@@ -30,12 +30,12 @@ pub(crate) fn program(
 ) -> Result<Program, Error> {
     let (debug, layout) = rayon::join(read_debug, || Layout::new(image));
     let (debug, mut layout) = (debug?, layout?);
-    let lift = |function| code(&layout, &debug, function);
+    let decompile = |function| code(&layout, &debug, function);
     let codes: Vec<_> = layout
         .functions
         .par_iter()
         .with_max_len(64)
-        .map(lift)
+        .map(decompile)
         .collect();
     let program = &mut layout.program;
     program.codes.reserve(codes.len());
