@@ -2,8 +2,8 @@
 
 use smallvec::SmallVec;
 use windrow_ir::{
-    Binding, Body, BodyBuilder, Case, Cont, Destination, EntityRef, Local, Prim, SecondaryMap,
-    Simple, Terminator, Trap, Var,
+    Binding, Body, BodyBuilder, Case, Cont, Destination, EntityRef, Local, Prim, Program,
+    RaiseKind, SecondaryMap, Simple, Terminator, Trap, Var,
 };
 
 pub(crate) type Operands = SmallVec<[Simple; 8]>;
@@ -11,6 +11,17 @@ pub(crate) type Operands = SmallVec<[Simple; 8]>;
 /// What a copy of a body costs, for budgets.
 pub(crate) fn rough_size(body: &Body) -> usize {
     body.bindings().len() + body.conts.len()
+}
+
+/// Whether inlining the body would change a backtrace that the program has asked to keep.
+pub(crate) fn hides_frame(program: &Program, body: &Body) -> bool {
+    program.keeps_frames
+        && body.conts.values().any(|cont| {
+            matches!(
+                cont.terminator,
+                Terminator::Call(..) | Terminator::Raise(RaiseKind::Regular | RaiseKind::Reraise)
+            )
+        })
 }
 
 pub(crate) struct Copier<'a> {

@@ -8,7 +8,7 @@ use windrow_ir::{
     Simple, Terminator, Var,
 };
 
-use crate::copy::{Copier, rough_size};
+use crate::copy::{Copier, hides_frame, rough_size};
 use crate::mentions::{Mention, body_mentions};
 use crate::values::{Known, Object, SetCounts, Values, initialises_global};
 use crate::{Counts, Transformation, prune};
@@ -197,6 +197,7 @@ impl Expander<'_> {
             code.arguments().len() + 1 == operands.len()
                 && !code.is_tupled
                 && is_functor(&code.body)
+                && !hides_frame(self.program, &code.body)
         });
         let Some(body) = functor.and_then(|functor| self.duplicate(functor)) else {
             return false;

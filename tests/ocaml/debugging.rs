@@ -16,6 +16,10 @@ let rec outer n =
 let leaf x = if x > 0 then raise Not_found else x
 let middle x = leaf x + 1
 let () = try print_int (middle 1) with Not_found -> Printexc.print_backtrace stdout
+type action = { run : int -> int }
+let perform action = action.run 1 + 1
+let like_a_functor n = perform { run = fun x -> leaf (x + n) + 1 }
+let () = try print_int (like_a_functor 1) with Not_found -> Printexc.print_backtrace stdout
 let () = try raise Exit with Exit -> Printexc.print_backtrace stdout
 let () = print_int (outer (Array.length Sys.argv))";
 

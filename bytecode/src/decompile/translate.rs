@@ -268,6 +268,7 @@ impl<'a> Translator<'a> {
             Op::Atom(tag) => self.layout.atoms[&tag].into(),
             Op::MakeBlock { tag, size } => {
                 let block = self.make_block(tag, rest, operands);
+                self.allocate_if_discarded(block, size, rest);
                 self.mark(block, Origin::Block { tag, size })
             }
             Op::GetField(at) => self.bind(field(at), operands),

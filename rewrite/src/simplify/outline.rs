@@ -8,6 +8,7 @@ use windrow_ir::{
 
 use super::cost;
 use super::shared::Shared;
+use crate::copy::hides_frame;
 use crate::values::{initialises_global, plain_fields};
 
 /// The most fields of mutable blocks that one walk turns into variables.
@@ -57,7 +58,6 @@ pub(super) struct Outline {
 impl Outline {
     /// There is none if some loop has two entries, as no OCaml program's does.
     pub(super) fn new(shared: &Shared, id: CodeId, body: &Body) -> Option<Self> {
-        let keeps_frames = shared.program.keeps_frames;
         let order = body.reverse_postorder();
         let mut outline = Self {
             loops: Loops::of(body, &order)?,
@@ -65,7 +65,7 @@ impl Outline {
             size: 0,
             savings: vec![Savings::default(); body.params().len()],
             calls: false,
-            shows_in_backtraces: false,
+            shows_in_backtraces: hides_frame(shared.program, body),
             is_recursive: false,
             has_self_tail_call: false,
             may_be_copied: !initialises_global(body),
@@ -96,12 +96,7 @@ impl Outline {
                 continuation.terminator,
                 Terminator::Call(_, Destination::Cont(_))
             ) && !outline.places[cont.index()].is_cold;
-            outline.shows_in_backtraces |= keeps_frames
-                && matches!(
-                    continuation.terminator,
-                    Terminator::Call(..)
-                        | Terminator::Raise(RaiseKind::Regular | RaiseKind::Reraise)
-                );
+
             has_handlers |= continuation.role == Role::Handler;
             let is_brief = |callee| matches!(callee, Callee::Direct(target) if shared.outline(target).is_some_and(|it| !it.may_linger && !it.calls));
             outline.may_linger |= outline.loops.exist()
