@@ -2,6 +2,8 @@
 //!
 //! Later passes may then remove the variable's other uses, and need to know only that a keep is one.
 
+mod stretches;
+
 use rayon::prelude::*;
 use windrow_ir::{
     Body, Callee, Cont, Destination, EntityRef, ExternId, Kind, Prim, Program, Role, SecondaryMap,
@@ -9,6 +11,7 @@ use windrow_ir::{
 };
 use windrow_runtime::Observers;
 
+use self::stretches::Stretches;
 use crate::copy::Copier;
 
 /// Keeps every value alive until its last use, in a program that can tell when one dies.
@@ -104,12 +107,13 @@ impl Keeps {
                 }
         };
         let (mut places, mut keeps, mut range) = (places(body, order), Vec::new(), Vec::new());
+        let stretches = Stretches::new(body, order, &places, &can_run);
         for uses in uses.chunk_by(|a, b| a.0 == b.0) {
             let (var, first) = (uses[0].0, keeps.len());
             let (home, made) = definitions[var];
-            find_range(&mut places, uses, home, &mut range);
+            let mut crosses = find_range(&mut places, &stretches, uses, home, &mut range);
             // What a local holds has been live since it was stored.
-            let mut crosses = (made.checked_sub(1)).is_some_and(|at| {
+            crosses |= (made.checked_sub(1)).is_some_and(|at| {
                 matches!(body[body.conts[home].bindings][at].prim, Prim::LocalLoad(_))
             });
             for &cont in &range {
@@ -191,17 +195,19 @@ fn places(body: &Body, order: &[Cont]) -> SecondaryMap<Cont, Place> {
     places
 }
 
-/// Lists the continuations in which a variable is live, starting with its home.
+/// Lists the continuations in which a variable is live, starting with its home, but for whole
+/// stretches. Says whether any of those has a safe point.
 fn find_range(
     places: &mut SecondaryMap<Cont, Place>,
+    stretches: &Stretches,
     uses: &[(Var, Point)],
     home: Cont,
     range: &mut Vec<Cont>,
-) {
+) -> bool {
     let var = uses[0].0;
     range.clear();
     range.push(home);
-    let mut work = Vec::new();
+    let (mut work, mut crosses) = (Vec::new(), false);
     for &(_, (cont, at)) in uses {
         places[cont].last_use = Some((var, at));
         work.push(cont);
@@ -209,7 +215,12 @@ fn find_range(
     while let Some(cont) = work.pop() {
         if cont != home && places[cont].live.replace(var) != Some(var) {
             range.push(cont);
-            work.extend(&places[cont].predecessors);
+            let (start, has_safe_point) = stretches.before(cont, home).unwrap_or((cont, false));
+            crosses |= has_safe_point;
+            if start == cont || places[start].live.replace(var) != Some(var) {
+                work.extend(&places[start].predecessors);
+            }
         }
     }
+    crosses
 }

@@ -213,7 +213,12 @@ impl Selector<'_> {
 
     pub(super) fn marker(&mut self, marker: Marker, args: &[Simple]) -> Operand {
         match marker {
-            Marker::Opaque(kind) => self.moved(class(kind), self.operand(args[0])),
+            Marker::Opaque(kind) => {
+                let hidden = self.moved(class(kind), self.operand(args[0]));
+                // Its operand is computed even if the result has no use.
+                self.out.effect(Op::Keep, &[hidden]);
+                hidden
+            }
             Marker::InRegion => self.operand(args[0]),
             Marker::OptimisedOut(kind) => self.operand(Simple::Poison(kind)),
             Marker::EnterInlined | Marker::BeginRegion(_) | Marker::EndRegion(_) => NOTHING,
