@@ -60,6 +60,11 @@ impl Analysis {
         self.lifetimes.watcher(node)
     }
 
+    /// Whether the program can wait for a finaliser to run, or for a weak pointer to be cleared.
+    pub fn awaits_collections(&self) -> bool {
+        self.lifetimes.awaits_collections
+    }
+
     /// Whether nothing reads a place, which is used only because it has a [`watcher`](Self::watcher).
     pub fn is_only_kept(&self, node: Node) -> bool {
         self.lifetimes.kept.contains(&node) && self.is_used(node)

@@ -90,6 +90,8 @@ pub(crate) struct Lifetimes {
     pub(crate) holds: Vec<Option<Watcher>>,
     /// The places that nothing else needed.
     pub(crate) kept: HashSet<Node>,
+    /// Whether live code sets a finaliser or makes a weak pointer.
+    pub(crate) awaits_collections: bool,
 }
 
 impl Lifetimes {
@@ -157,7 +159,7 @@ pub(crate) fn settle(
         graph.nodes().map(marks).sum::<usize>()
     };
     let mut kept = HashSet::new();
-    loop {
+    let holds = loop {
         let flows = Flows::new(subject, graph, solution);
         let holds = rules::holds(subject, &flows, solution);
         let is_idle = |node: Node| holds[node.index()].is_some() && !solution.has_usage(node);
@@ -174,13 +176,21 @@ pub(crate) fn settle(
             }
         }
         if kept.len() == before {
-            return Lifetimes { holds, kept };
+            break holds;
         }
         // Values flow anew only if more has escaped, as the function of a kept lazy value does.
         let known = unknowns(graph, solution);
         *solution = solve(graph, options);
         if unknowns(graph, solution) == known {
-            return Lifetimes { holds, kept };
+            break holds;
         }
+    };
+    let awaits_collections = subject.watches.iter().any(|watch| {
+        matches!(watch.watcher, Watcher::Finaliser | Watcher::Weak) && watch.is_active(solution)
+    });
+    Lifetimes {
+        holds,
+        kept,
+        awaits_collections,
     }
 }

@@ -4,6 +4,7 @@ mod binding;
 mod body;
 mod call;
 mod convention;
+mod garbage;
 
 use rayon::prelude::*;
 use windrow_analysis::Decisions;

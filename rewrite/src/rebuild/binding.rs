@@ -51,6 +51,9 @@ impl<'a> Rebuilder<'a> {
         };
         if !is_needed {
             self.counts.note(Transformation::RemovedBinding);
+            if matches!(binding.prim, Prim::MakeBlock(..)) {
+                self.garbage.replace(&mut self.out);
+            }
             let is_store = binding.prim.effects() == Effects::Arbitrary;
             return if is_store {
                 Value::Single(Simple::UNIT)

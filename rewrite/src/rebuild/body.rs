@@ -10,6 +10,7 @@ use windrow_rules::Node;
 use windrow_runtime::{Intrinsics, Observers};
 
 use super::convention::{Conventions, Place, kinds};
+use super::garbage::Garbage;
 use crate::copy::Operands;
 use crate::keeps::Keeps;
 use crate::sections::Sections;
@@ -42,6 +43,7 @@ pub(super) struct Rebuilder<'a> {
     sections: Sections,
     pub(super) keeps: Keeps,
     pub(super) keepers: EntitySet<Local>,
+    pub(super) garbage: Garbage,
 }
 
 pub(super) fn rebuild(
@@ -70,6 +72,7 @@ pub(super) fn rebuild(
         fields: Vec::new(),
         keeps: Keeps::default(),
         keepers: old.keepers(),
+        garbage: Garbage::new(program, decisions.analysis(), id, &order),
         conts: SecondaryMap::with_capacity(old.conts.len()),
         program,
         decisions,
@@ -95,6 +98,7 @@ pub(super) fn rebuild(
     rebuilder.keeps = keeps;
     for cont in order {
         if let Some(new) = rebuilder.conts[cont] {
+            rebuilder.garbage.enter(cont);
             rebuilder.continuation(cont, new);
         }
     }

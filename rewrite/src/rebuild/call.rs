@@ -1,7 +1,9 @@
 //! Rebuilds a call: direct where its target is known, and in that target's new convention.
 
 use windrow_analysis::{Builtin, Representation};
-use windrow_ir::{Callee, CodeId, Cont, Destination, ExternId, Kind, Prim, Role, Simple};
+use windrow_ir::{
+    Callee, CodeId, Cont, Convention, Destination, ExternId, Kind, Prim, Role, Simple,
+};
 
 use super::body::{Places, Rebuilder, Value};
 use super::convention::{Place, kinds};
@@ -26,6 +28,9 @@ impl<'a> Rebuilder<'a> {
             Callee::C(id) => {
                 let function = &self.program.externs[id];
                 if function.removable && self.is_ignored(destination) {
+                    if function.convention != Convention::NoAlloc {
+                        self.garbage.replace(&mut self.out);
+                    }
                     return self.deliver(&[Value::Gone], destination);
                 }
                 if let Some(result) = self.comparison(id, operands) {
