@@ -68,6 +68,7 @@ pub(crate) fn describe(
     describer.partial_applications();
     describer.readers();
     if reshapes {
+        describer.unread_holders();
         numbers::describe(program, analysis, &mut describer.out);
     }
     let mut shapes: Vec<_> = describer.shapes.into_iter().collect();
@@ -214,6 +215,23 @@ impl Describer<'_> {
                     code: Some(code),
                     arity: None,
                 };
+            }
+        }
+    }
+
+    /// Only a reader makes the allocations that meet in a place agree on how they are unboxed. Where
+    /// there is none, one that holds a watched value must stay whole.
+    fn unread_holders(&mut self) {
+        let analysis = self.analysis;
+        let nodes = (0..self.out.readings.len() as u32).map(Node::new);
+        for node in nodes.filter(|&node| analysis.watcher(node).is_some()) {
+            let is_idle = |usage: &Node| self.out.readings[usage.index()] == Reading::None;
+            if analysis
+                .sources(node)
+                .is_some_and(|sources| sources.len() > 1)
+                && (analysis.solution.usages(node)).is_some_and(|usages| usages.iter().all(is_idle))
+            {
+                self.hold(node);
             }
         }
     }
