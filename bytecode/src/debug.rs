@@ -235,8 +235,14 @@ impl<'a> Reader<'a> {
             let [left, mut entry, right] = self.heap.fields(node)?;
             nodes.extend([left, right]);
             while self.marks.visit(entry) {
-                let [identifier, place, shadowed] = self.heap.fields(entry)?;
-                let [name] = self.heap.fields(identifier)?;
+                let [name, place, shadowed] = if self.release.has(Feature::NamedEntries) {
+                    let [_, name, _, place, shadowed] = self.heap.fields(entry)?;
+                    [name, place, shadowed]
+                } else {
+                    let [identifier, place, shadowed] = self.heap.fields(entry)?;
+                    let [name] = self.heap.fields(identifier)?;
+                    [name, place, shadowed]
+                };
                 // The compiler's own temporaries have names such as `*match*`.
                 let is_written =
                     !self.heap.string(name)?.starts_with(b"*") || self.heap.string(name)?.len() < 3;

@@ -50,6 +50,8 @@ pub enum Feature {
     AtomicFields,
     /// A character before each stub library's name says whether its file has the runtime's suffix.
     SuffixedStubs,
+    /// An entry in a table of identifiers repeats its name and stamp.
+    NamedEntries,
 }
 
 impl Feature {
@@ -59,7 +61,7 @@ impl Feature {
             Self::PlainConstants => (5, 1),
             Self::UnitNames | Self::ClosureEntries | Self::LastFiber | Self::EndLines => (5, 2),
             Self::AtomicFields => (5, 4),
-            Self::SuffixedStubs => (5, 5),
+            Self::SuffixedStubs | Self::NamedEntries => (5, 5),
         }
     }
 }

@@ -19,12 +19,11 @@ impl Translator<'_> {
 
     /// `ignore (Sys.opaque_identity (ref 0))` asks for an allocation, at which finalisers may run.
     /// A blank block makes it, so that the fields do not escape.
-    pub(super) fn allocate_if_discarded(&mut self, block: Simple, size: u32, rest: &[Step]) {
+    pub(super) fn allocate_if_discarded(&mut self, size: u32, rest: &[Step]) {
         if self.layout.sees_deaths && !self.is_accumulator_used(rest) {
             let blank = vec![Simple::UNIT; size as usize];
             let blank = self.bind(Prim::MakeBlock(0, Mutability::Mutable), &blank);
             self.bind(Prim::Marker(Marker::Opaque(Kind::Value)), &[blank]);
-            self.keep_if_discarded(block, rest);
         }
     }
 

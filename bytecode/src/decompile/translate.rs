@@ -267,8 +267,9 @@ impl<'a> Translator<'a> {
             Op::GetGlobal { global, field } => self.global(global, field),
             Op::Atom(tag) => self.layout.atoms[&tag].into(),
             Op::MakeBlock { tag, size } => {
+                self.allocate_if_discarded(size, rest);
                 let block = self.make_block(tag, rest, operands);
-                self.allocate_if_discarded(block, size, rest);
+                self.keep_if_discarded(block, rest);
                 self.mark(block, Origin::Block { tag, size })
             }
             Op::GetField(at) => self.bind(field(at), operands),

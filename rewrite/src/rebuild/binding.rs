@@ -61,6 +61,7 @@ impl<'a> Rebuilder<'a> {
                 Value::Gone
             };
         }
+        self.garbage.note(binding.prim);
         // Local allocations go to the heap.
         if binding.prim == Prim::Marker(Marker::InRegion) {
             return self.value(args[0]);

@@ -33,6 +33,11 @@ impl Garbage {
         self.is_due = self.repeated.contains(cont);
     }
 
+    /// An allocation that is made opaque stays, and is garbage enough.
+    pub(super) fn note(&mut self, prim: Prim) {
+        self.is_due &= !matches!(prim, Prim::Marker(Marker::Opaque(_)));
+    }
+
     /// One small block stands for all the allocations that a continuation loses.
     pub(super) fn replace(&mut self, out: &mut BodyBuilder) {
         if std::mem::take(&mut self.is_due) {
