@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 use windrow_ir::{CodeId, EntityRef, FunctionSlot, Prim, Program, SlotId, StaticData, Symbol};
 use windrow_rules::{Field, Graph, Node, SolveOptions};
+use windrow_runtime::{Intrinsic, Watcher};
 
 use crate::accumulator::{Accumulator, CodeInterface, Renaming};
 use crate::connect::{Callees, Connections, connect};
@@ -116,6 +117,8 @@ pub(crate) fn accumulate(program: &Program) -> (Accumulator, Nodes) {
         program,
         nodes: &nodes,
         projections: projections(program),
+        may_await_collections: (program.externs.values().filter_map(Intrinsic::of))
+            .any(|it| matches!(it, Intrinsic::Watch(watcher, _) if watcher != Watcher::Stub)),
 
         shared_slots: program
             .shared_slots()

@@ -28,6 +28,8 @@ pub(crate) struct Context<'a> {
     pub(crate) projections: Vec<(FunctionSlot, Field)>,
     /// The slots that other units may build and project.
     pub(crate) shared_slots: HashSet<Field>,
+    /// Whether any C function, live or not, lets the program wait for a collection or sample it.
+    pub(crate) may_await_collections: bool,
 }
 
 /// Whether the runtime gives blocks of this tag a life of their own, as it does lazy values.
@@ -244,10 +246,18 @@ impl<'a> Walk<'a> {
 
     /// A store has a node of its own, whose usage says whether anything reads it back.
     fn store(&mut self, result: Node, input: Input, base: Simple, value: Simple) {
+        let may_point = value.var().is_some_and(|var| !self.scalars.contains(var));
         let (stored, value) = (self.out.extra(Extra::Stored(result)), self.node(value));
         self.out.define(result, Definition::Store(stored));
         self.out.graph.propagate(self.guard, stored, value);
         self.write(stored, input, base);
+        // What is stored gets promoted, and so drives the major collector.
+        if may_point && self.context.may_await_collections {
+            let (watcher, base) = (Builtin::Watcher.node(), self.node(base));
+            self.out
+                .graph
+                .propagate(watcher, Builtin::Inspected.node(), base);
+        }
     }
 
     fn binding(&mut self, binding: &Binding, tag_of: impl Fn(Simple) -> Option<u8>) {
