@@ -2,7 +2,7 @@
 
 use hashbrown::{HashMap, HashSet};
 use windrow_ir::{CodeId, Cont, EntityRef, EntitySet, Kind, Number, Program, ValueSlot};
-use windrow_rules::{Node, Positions, Refusal, Source};
+use windrow_rules::{Node, Policy, Positions, Refusal, derive_with};
 
 use crate::connect::Route;
 use crate::describe::{Shape, describe};
@@ -88,17 +88,8 @@ pub struct Decisions<'a> {
 impl<'a> Decisions<'a> {
     /// Decides what can change in `program`, which `analysis` is of.
     pub fn new(program: &Program, analysis: &'a Analysis, scope: Scope) -> Self {
-        let (description, shapes) = describe(program, analysis, scope == Scope::Reshape);
-        let shape_of: HashMap<_, _> = (description.candidates.iter())
-            .filter_map(|&(node, _)| match description.sources[node.index()] {
-                Source::Block { shape }
-                | Source::Closure {
-                    shape: Some(shape), ..
-                } => Some((node, shape)),
-                _ => None,
-            })
-            .collect();
-        let derived = windrow_rules::derive(&analysis.solution, description);
+        let (description, values, shapes) = describe(program, analysis, scope == Scope::Reshape);
+        let derived = derive_with(&analysis.solution, description, &values);
         let owner = |code| analysis.nodes().owner(code);
 
         let mut refusals = HashMap::new();
@@ -111,7 +102,8 @@ impl<'a> Decisions<'a> {
             .iter()
             .filter(|(node, _)| !refusals.contains_key(node));
         let unboxed = unboxed.map(|&(node, kept)| {
-            let shape = shapes[shape_of[&node] as usize].clone();
+            let shape = values.shape(node).expect("only candidates have a layout");
+            let shape = shapes[shape as usize].clone();
             let kinds = shape.kinds(program).into_iter().enumerate();
             let kinds = kinds
                 .filter(|&(i, _)| kept.contains(i))

@@ -1,14 +1,16 @@
 //! Describes a solved program's live code to the derived relations.
 
 mod numbers;
+mod policy;
 
 use hashbrown::HashMap;
-use windrow_ir::{CodeId, EntityRef, FlatOp, Kind, Prim, Program, StaticData, ValueSlot, tag};
-use windrow_rules::{Description, Node, Positions, Reading, Source};
+use windrow_ir::{CodeId, FlatOp, Kind, Prim, Program, StaticData, ValueSlot, tag};
+use windrow_rules::{Description, Node, Policy, Positions, Reading};
 
+use self::policy::Values;
 use crate::accumulator::Definition;
 use crate::connect::offset;
-use crate::{Access, Analysis, Builtin, Input, Meaning};
+use crate::{Access, Analysis, Builtin, Input};
 
 /// The most variables that one allocation may become.
 const UNBOX_LIMIT: u32 = 6;
@@ -39,17 +41,17 @@ pub(crate) struct Describer<'a> {
     reshapes: bool,
     out: Description,
     shapes: HashMap<Shape, u32>,
+    values: Values<'a>,
 }
 
-/// The description, and the shapes that it numbers. Without `reshapes`, nothing is a candidate.
-pub(crate) fn describe(
-    program: &Program,
-    analysis: &Analysis,
+/// The description, its policy, and the shapes that this numbers. Without `reshapes`, nothing is a candidate.
+pub(crate) fn describe<'a>(
+    program: &'a Program,
+    analysis: &'a Analysis,
     reshapes: bool,
-) -> (Description, Vec<Shape>) {
+) -> (Description, Values<'a>, Vec<Shape>) {
     let count = analysis.solution.node_count();
     let out = Description {
-        sources: vec![Source::Foreign; count],
         readings: vec![Reading::None; count],
         unbox_limit: UNBOX_LIMIT,
         ..Description::default()
@@ -60,12 +62,14 @@ pub(crate) fn describe(
         reshapes,
         out,
         shapes: HashMap::new(),
+        values: Values {
+            program,
+            analysis,
+            shapes: vec![None; if reshapes { count } else { 0 }],
+        },
     };
-    describer.out.sources[Builtin::Poison.node().index()] = Source::Poison;
-    describer.out.sources[Builtin::Int.node().index()] = Source::Immediate;
     describer.symbols();
     program.codes.keys().for_each(|id| describer.code(id));
-    describer.partial_applications();
     describer.readers();
     if reshapes {
         describer.unread_holders();
@@ -75,6 +79,7 @@ pub(crate) fn describe(
     shapes.sort_unstable_by_key(|entry| entry.1);
     (
         describer.out,
+        describer.values,
         shapes.into_iter().map(|entry| entry.0).collect(),
     )
 }
@@ -95,15 +100,15 @@ impl Describer<'_> {
     }
 
     /// Registers an allocation whose representation may change, with its consecutive cells.
-    fn candidate(&mut self, node: Node, shape: Shape, cells: Node, size: usize) -> Option<u32> {
+    fn candidate(&mut self, node: Node, shape: Shape, cells: Node, size: usize) {
         if !self.reshapes || size > LARGEST_MOVABLE {
-            return None;
+            return;
         }
         let used = (0..size).filter(|&i| self.analysis.is_used(offset(cells, i as u32)));
         let used = Positions(used.map(|i| Positions::of(i).0).sum());
         self.out.candidates.push((node, used));
         let next = self.shapes.len() as u32;
-        Some(*self.shapes.entry(shape).or_insert(next))
+        self.values.shapes[node.index()] = Some(*self.shapes.entry(shape).or_insert(next));
     }
 
     fn block(&mut self, node: Node, block_tag: u8) {
@@ -116,20 +121,10 @@ impl Describer<'_> {
         self.out.blocks.push((node,));
         (0..size).for_each(|index| self.hold(offset(cells, index)));
         let size = size as usize;
-        if let Some(shape) = self.candidate(node, Shape::Block(block_tag, size), cells, size) {
-            self.out.sources[node.index()] = Source::Block { shape };
-        }
+        self.candidate(node, Shape::Block(block_tag, size), cells, size);
     }
 
-    fn closure(&mut self, node: Node, code: Option<CodeId>, shape: Option<u32>) {
-        let arity = code
-            .map(|code| &self.program.codes[code])
-            .filter(|code| !code.is_tupled);
-        self.out.sources[node.index()] = Source::Closure {
-            shape,
-            code: code.map(|code| self.analysis.nodes().function(code).code()),
-            arity: arity.map(|code| code.arguments().len() as u32),
-        };
+    fn closure(&mut self, node: Node) {
         if self.analysis.is_used(node) {
             self.out.closures.push((node,));
         }
@@ -141,11 +136,11 @@ impl Describer<'_> {
             match definition.data {
                 StaticData::Block(block_tag, ..) => {
                     self.block(node, block_tag);
-                    if self.out.sources[node.index()] != Source::Foreign {
+                    if self.values.shape(node).is_some() {
                         self.out.statics.push((node,));
                     }
                 }
-                StaticData::Closure(code) => self.closure(node, code, None),
+                StaticData::Closure(_) => self.closure(node),
                 StaticData::Global => self.hold(node),
                 _ => {}
             }
@@ -167,17 +162,11 @@ impl Describer<'_> {
                     let set = &body.sets[set];
                     let (members, size) = (set.functions.len(), set.values.len());
                     (0..size).for_each(|index| self.hold(analysis.set_part(node, members + index)));
-                    let shape = (members == 1 && analysis.is_used(node)).then(|| {
+                    if members == 1 && analysis.is_used(node) {
                         let shape = Shape::Closure(set.values.clone());
-                        self.candidate(node, shape, analysis.set_part(node, 1), size)
-                    });
-                    for (index, function) in set.functions.iter().enumerate() {
-                        self.closure(
-                            analysis.set_part(node, index),
-                            function.code,
-                            shape.flatten(),
-                        );
+                        self.candidate(node, shape, analysis.set_part(node, 1), size);
                     }
+                    (0..members).for_each(|index| self.closure(analysis.set_part(node, index)));
                 }
                 _ => {}
             }
@@ -193,29 +182,6 @@ impl Describer<'_> {
             self.out
                 .interfaces
                 .extend(known.map(|node| (function.code(), node)));
-        }
-    }
-
-    /// A partial application runs its closure's code, but not with the call site's arguments.
-    fn partial_applications(&mut self) {
-        for index in self.analysis.flow.connections.definitions.len()..self.out.sources.len() {
-            if let Meaning::Witness(closure) =
-                self.analysis.nodes().meaning(Node::new(index as u32))
-                && let Definition::Closure {
-                    code: Some(code), ..
-                } = self.analysis.definition(closure)
-            {
-                let code = self
-                    .analysis
-                    .nodes()
-                    .function(CodeId::new(code as usize))
-                    .code();
-                self.out.sources[index] = Source::Closure {
-                    shape: None,
-                    code: Some(code),
-                    arity: None,
-                };
-            }
         }
     }
 

@@ -18,42 +18,24 @@
 
 use ascent::{Lattice, ascent_run};
 
-use crate::{Node, Solution};
+use crate::{Node, Solution, Source};
 
-/// What a node is, when it is among another's sources.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Source {
-    /// Something whose representation is not ours to change.
-    #[default]
-    Foreign,
-    /// An integer, which has no fields.
-    Immediate,
-    /// A value that is never inspected, and so may be anything.
-    Poison,
-    /// A block. Blocks of one shape can be unboxed into the same variables.
-    Block {
-        /// Its tag and size, as the host numbers them.
-        shape: u32,
-    },
-    /// A closure or a partial application.
-    Closure {
-        /// As for a block, if the closure's set may be unboxed.
-        shape: Option<u32>,
-        /// Its code, if it can be called.
-        code: Option<Node>,
-        /// How many arguments a direct call of the code would take from the call site.
-        arity: Option<u32>,
-    },
-}
+/// What the host's language allows of the values that are sources in its graph.
+pub trait Policy {
+    /// The code that a call with so many arguments can run directly, if its callee has these sources.
+    fn direct_target(&self, sources: &[Node], arguments: u32) -> Option<Node>;
 
-impl Source {
-    fn shape(self) -> Option<u32> {
-        match self {
-            Self::Block { shape } => Some(shape),
-            Self::Closure { shape, .. } => shape,
-            _ => None,
-        }
-    }
+    /// The code that calling this source runs, if it can be called.
+    fn code(&self, source: Node) -> Option<Node>;
+
+    /// Allocations of one shape can be unboxed into the same variables. Those with none stay as they are.
+    fn shape(&self, source: Node) -> Option<u32>;
+
+    /// Whether no field of it is ever read, so that the allocations beside it may move theirs.
+    fn suits_any_layout(&self, source: Node) -> bool;
+
+    /// Whether nothing inspects it, so that the allocations beside it may be unboxed.
+    fn suits_any_shape(&self, source: Node) -> bool;
 }
 
 /// How live code reads a node.
@@ -134,7 +116,7 @@ pub enum Refusal {
 /// The host's description of its live code, in terms of the graph's nodes.
 #[derive(Clone, Debug, Default)]
 pub struct Description {
-    /// What each node is as a source.
+    /// What each node is as a source. Only [`derive`](crate::derive()) reads this; a [`Policy`] replaces it.
     pub sources: Vec<Source>,
     /// How each node is read.
     pub readings: Vec<Reading>,
@@ -190,14 +172,13 @@ pub struct Derived {
 }
 
 /// Evaluates the derived relations.
-pub fn derive(solution: &Solution, description: Description) -> Derived {
+pub fn derive_with(solution: &Solution, description: Description, policy: &impl Policy) -> Derived {
     let Description {
-        sources: kinds,
         readings,
         unbox_limit,
         ..
     } = description;
-    let kind = |node: &Node| kinds[node.index()];
+    let has_shape = |node: &Node| policy.shape(*node).is_some();
     let reading = |node: &Node| readings[node.index()];
     let sources = |node: &Node| solution.sources(*node).unwrap_or_default().iter();
     let readers = |node: &Node| {
@@ -206,34 +187,10 @@ pub fn derive(solution: &Solution, description: Description) -> Derived {
             .iter()
             .filter(|usage| reading(usage) != Reading::None)
     };
-    // Calling anything but a closure is undefined, so other sources do not count.
-    let sole_target = |callee: &Node| {
-        let mut targets = solution
-            .sources(*callee)?
-            .iter()
-            .filter_map(|s| match kind(s) {
-                Source::Closure {
-                    code: Some(code),
-                    arity,
-                    ..
-                } => Some((code, arity)),
-                _ => None,
-            });
-        let (code, arity) = targets.next()?;
-        targets
-            .all(|other| other == (code, arity))
-            .then_some((code, arity?))
-    };
-    let code_of = |closure: &Node| match kind(closure) {
-        Source::Closure { code, .. } => code,
-        _ => None,
-    };
     let is_alike =
-        |a: &Node, b: &Node| kind(b) == Source::Poison || kind(a).shape() == kind(b).shape();
-    let can_move = |s: &Node| match kind(s) {
-        Source::Immediate | Source::Poison => true,
-        source => source.shape().is_some() && !solution.any_usage(*s),
-    };
+        |a: &Node, b: &Node| policy.suits_any_shape(*b) || policy.shape(*a) == policy.shape(*b);
+    let can_move =
+        |s: &Node| policy.suits_any_layout(*s) || has_shape(s) && !solution.any_usage(*s);
 
     let result = ascent_run! {
         relation call(Node, u32) = description.calls;
@@ -248,7 +205,8 @@ pub fn derive(solution: &Solution, description: Description) -> Derived {
 
         relation call_target(Node, Node);
         call_target(callee, code) <--
-            call(callee, arguments), if let Some((code, arity)) = sole_target(callee), if arity <= *arguments;
+            call(callee, arguments), if let Some(all) = solution.sources(*callee),
+            if let Some(code) = policy.direct_target(all, *arguments);
         indirect_call(callee) <-- call(callee, _), !call_target(callee, _);
 
         relation called_indirectly(Node);
@@ -256,7 +214,7 @@ pub fn derive(solution: &Solution, description: Description) -> Derived {
         called_indirectly(s) <-- closure(s), for u in readers(s), indirect_call(u);
 
         relation fixed_convention(Node);
-        fixed_convention(code) <-- called_indirectly(s), if let Some(code) = code_of(s);
+        fixed_convention(code) <-- called_indirectly(s), if let Some(code) = policy.code(*s);
 
         // Asked from the block's side: a base that is `any_source` does not list what reaches it.
         lattice written(Node, Positions);
@@ -285,14 +243,14 @@ pub fn derive(solution: &Solution, description: Description) -> Derived {
         fixed_reader(u) <-- reader(u), if reading(u) >= Reading::Whole || solution.any_source(*u) || !sources(u).all(can_move);
         fixed_layout(s) <-- candidate(s, _), if solution.any_usage(*s);
         fixed_layout(s) <-- candidate(s, _), if readers(s).any(|u| solution.any_source(*u));
-        fixed_layout(*s) <-- fixed_reader(u), for s in sources(u), if kind(s).shape().is_some();
+        fixed_layout(*s) <-- fixed_reader(u), for s in sources(u), if has_shape(s);
         fixed_reader(*u) <-- fixed_layout(s), for u in readers(s);
 
         lattice layout(Node, Positions);
         lattice reader_layout(Node, Positions);
         layout(s, *used) <-- candidate(s, used), !fixed_layout(s);
         reader_layout(*u, *kept) <-- layout(s, kept), for u in readers(s);
-        layout(*s, *kept) <-- reader_layout(u, kept), for s in sources(u), if kind(s).shape().is_some();
+        layout(*s, *kept) <-- reader_layout(u, kept), for s in sources(u), if has_shape(s);
 
         relation refused(Node, Refusal);
         refused(s, Refusal::Escapes) <-- candidate(s, _), if solution.any_usage(*s);
@@ -303,15 +261,15 @@ pub fn derive(solution: &Solution, description: Description) -> Derived {
         refused(s, Refusal::Written) <-- written(s, _), layout(s, _);
         refused(s, Refusal::CalledIndirectly) <-- called_indirectly(s), layout(s, _);
         refused(s, Refusal::TooLarge) <-- layout(s, kept), if kept.0.count_ones() > unbox_limit;
-        refused(*s, Refusal::Held) <-- holder(n), for s in sources(n), if kind(s).shape().is_some(), layout(s, _);
+        refused(*s, Refusal::Held) <-- holder(n), for s in sources(n), if has_shape(s), layout(s, _);
         refused(*s, Refusal::FixedConvention) <--
-            fixed_convention(code), interface(code, n), for s in sources(n), if kind(s).shape().is_some(), layout(s, _);
+            fixed_convention(code), interface(code, n), for s in sources(n), if has_shape(s), layout(s, _);
 
         relation stays_boxed(Node);
         relation boxed_reader(Node);
         stays_boxed(s) <-- refused(s, _), !fixed_layout(s);
         boxed_reader(*u) <-- stays_boxed(s), for u in readers(s);
-        stays_boxed(*s) <-- boxed_reader(u), for s in sources(u), if kind(s).shape().is_some();
+        stays_boxed(*s) <-- boxed_reader(u), for s in sources(u), if has_shape(s);
 
         relation shares(Node);
         shares(s) <-- (stays_boxed(s) | fixed_layout(s)), !refused(s, _);

@@ -30,6 +30,7 @@
 #![allow(clippy::just_underscores_and_digits)]
 
 mod calls;
+mod compat;
 mod derived;
 mod engine;
 pub mod fact_files;
@@ -44,7 +45,8 @@ mod solution;
 mod table;
 
 pub use calls::{FIRST_CALL_FIELD, Function, Widget};
-pub use derived::{Derived, Description, Positions, Reading, Refusal, Source, derive};
+pub use compat::{Source, derive};
+pub use derived::{Derived, Description, Policy, Positions, Reading, Refusal, derive_with};
 pub use engine::{Engine, SolveOptions, solve};
 pub use graph::{Facts, Graph, INPUTS};
 pub use ids::{Cofield, Field, Node};
