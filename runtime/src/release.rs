@@ -26,8 +26,8 @@ const RELEASES: [Release; 8] = [
     release((5, 1), b"033", false),
     release((5, 2), b"034", false),
     release((5, 3), b"035", true),
-    release((5, 4), b"036", false),
-    release((5, 5), b"037", false),
+    release((5, 4), b"036", true),
+    release((5, 5), b"037", true),
 ];
 
 /// Something that only later releases have, and that their installed headers do not show.

@@ -136,7 +136,7 @@ fn some_of(names: &[String]) -> String {
 #[non_exhaustive]
 pub enum Warning {
     /// Windrow's tests do not run on this version.
-    #[error("building for OCaml {0} is untested; 4.13, 4.14 and 5.3 are tested")]
+    #[error("building for OCaml {0} is untested; 4.13, 4.14 and 5.3 to 5.5 are tested")]
     UntestedRuntime(Version),
     /// It has live code that loads bytecode.
     #[error(
