@@ -32,7 +32,7 @@ pub use error::{Cause, Error};
 pub use input::{
     Batch, Candidate, Input, Member, load, load_batch, load_linked, load_members, select,
 };
-pub use pipeline::{Observer, Pass, Stage, analyze, optimise};
+pub use pipeline::{Observer, Pass, Stage, analyze, analyze_with, optimise};
 pub use {
     windrow_analysis as analysis, windrow_bytecode as bytecode, windrow_codegen as codegen,
     windrow_ir as ir, windrow_report as report, windrow_rewrite as rewrite, windrow_rules as rules,

@@ -1,6 +1,6 @@
 //! The passes, in order.
 
-use windrow_analysis::{Analysis, Decisions, Scope, traverse};
+use windrow_analysis::{Analysis, Decisions, Precision, Scope, traverse_with};
 use windrow_ir::Program;
 use windrow_rewrite::Counts;
 use windrow_rules::SolveOptions;
@@ -102,8 +102,18 @@ impl Observer for () {}
 
 /// Solves the flow graph of a verified program.
 pub fn analyze(program: &Program, options: SolveOptions, observer: &mut dyn Observer) -> Analysis {
+    analyze_with(program, Precision::Functions, options, observer)
+}
+
+/// Like [`analyze`], with a choice of precision. The command line uses the highest.
+pub fn analyze_with(
+    program: &Program,
+    precision: Precision,
+    options: SolveOptions,
+    observer: &mut dyn Observer,
+) -> Analysis {
     observer.stage(Stage::Traverse);
-    let flow = traverse(program);
+    let flow = traverse_with(program, precision);
     observer.stage(Stage::Solve);
     flow.solve(options)
 }
@@ -122,7 +132,12 @@ fn reap(
     observer: &mut dyn Observer,
 ) -> Counts {
     observer.stage(Stage::Traverse);
-    let mut flow = traverse(program);
+    // By the second analysis inlining has given context, and copies would hinder unboxing.
+    let precision = match scope {
+        Scope::Prune => Precision::Contexts,
+        Scope::Reshape => Precision::Arms,
+    };
+    let mut flow = traverse_with(program, precision);
     if Observers::of(program).is_open {
         flow = flow.watched_from_outside();
     }

@@ -4,7 +4,9 @@
 use serde::{Deserialize, Serialize};
 use windrow_rules::{Cofield, Field, Function, Graph, Node};
 
+use crate::methods::MethodLabel;
 use crate::nodes::Extra;
+use crate::values::Range;
 
 /// What is known of a node from the way it is defined.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -26,6 +28,10 @@ pub(crate) enum Definition {
     Closure { code: Option<u32>, parts: Node },
     /// It is the result of a store, which writes this node.
     Store(Node),
+    /// It is the code with this index, which a [`Call`] may name as its callee.
+    Code(u32),
+    /// It gets values from several places, so a call that cannot run must give it none.
+    Joined,
 }
 
 /// `to = base.field`.
@@ -45,7 +51,7 @@ pub(crate) struct Write {
     pub(crate) base: Node,
 }
 
-/// An indirect call. Its arguments, then its results, are the next in [`Accumulator::call_nodes`].
+/// A call. Its arguments, then its results, are the next in [`Accumulator::call_nodes`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Call {
     pub(crate) guard: Node,
@@ -66,6 +72,72 @@ pub(crate) struct CodeInterface {
     pub(crate) is_tupled: bool,
 }
 
+/// `arm` opens with `parent` if `subject` can be in `range`. An arm's ranges are listed together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Test {
+    pub(crate) arm: Node,
+    pub(crate) parent: Node,
+    pub(crate) subject: Node,
+    pub(crate) range: Range,
+}
+
+/// `arm` opens with `parent` if the operands can be the same block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Identity {
+    pub(crate) arm: Node,
+    pub(crate) parent: Node,
+    pub(crate) operands: [Node; 2],
+}
+
+/// What only a traversal that tells arms apart gathers.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Notes {
+    pub(crate) has_arms: bool,
+    /// Whether a block that escapes may get another tag.
+    pub(crate) changes_headers: bool,
+    /// Whether unseen code may call what the program defines.
+    pub(crate) is_open: bool,
+    /// Each constant and block, with its place among the [values](crate::values).
+    pub(crate) values: Vec<(Node, i64)>,
+    pub(crate) tests: Vec<Test>,
+    pub(crate) identities: Vec<Identity>,
+    /// The nodes that escape once a name is sent.
+    pub(crate) methods: Vec<(MethodLabel, Node)>,
+    /// Once the node is needed, the name is sent, or with none every name.
+    pub(crate) sends: Vec<(Node, Option<MethodLabel>)>,
+    /// By code, if there is to be context: how much it [conflates](crate::context::conflation), if it may be copied.
+    pub(crate) conflation: Vec<Option<u8>>,
+    /// The guard of each continuation of each code.
+    pub(crate) guards: Vec<Node>,
+}
+
+impl Notes {
+    fn append(&mut self, part: &Self, node: impl Fn(Node) -> Node) {
+        self.has_arms |= part.has_arms;
+        self.changes_headers |= part.changes_headers;
+        self.values
+            .extend(part.values.iter().map(|it| (node(it.0), it.1)));
+        self.tests.extend(part.tests.iter().map(|it| Test {
+            arm: node(it.arm),
+            parent: node(it.parent),
+            subject: node(it.subject),
+            range: it.range,
+        }));
+        self.identities
+            .extend(part.identities.iter().map(|it| Identity {
+                arm: node(it.arm),
+                parent: node(it.parent),
+                operands: it.operands.map(&node),
+            }));
+        self.methods
+            .extend(part.methods.iter().map(|it| (it.0, node(it.1))));
+        self.sends
+            .extend(part.sends.iter().map(|it| (node(it.0), it.1)));
+        self.conflation.extend(&part.conflation);
+        self.guards.extend(part.guards.iter().map(|&it| node(it)));
+    }
+}
+
 /// A graph in the making.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Accumulator {
@@ -76,7 +148,7 @@ pub(crate) struct Accumulator {
     pub(crate) codes: Vec<CodeInterface>,
     pub(crate) reads: Vec<Read>,
     pub(crate) writes: Vec<Write>,
-    /// Sorted by guard and continuation.
+    /// In the order of their functions, and then of their continuations.
     pub(crate) calls: Vec<Call>,
     pub(crate) call_nodes: Vec<Node>,
     /// `(closure, code)`.
@@ -85,6 +157,7 @@ pub(crate) struct Accumulator {
     pub(crate) slots: Vec<(Field, Node)>,
     /// `(array, cell)`: a block of unknown length.
     pub(crate) arrays: Vec<(Node, Node)>,
+    pub(crate) notes: Notes,
 }
 
 /// How a part's names change when it joins a larger graph.
@@ -107,6 +180,14 @@ impl Accumulator {
             graph: Graph::with_nodes(count),
             ..Self::default()
         }
+    }
+
+    /// Allows for code that has left no notes, which may send any method and change tags.
+    pub(crate) fn open(&mut self) {
+        (self.notes.is_open, self.notes.changes_headers) = (true, true);
+        self.notes
+            .sends
+            .push((crate::Builtin::Outside.node(), None));
     }
 
     pub(crate) fn extra(&mut self, extra: Extra) -> Node {
@@ -152,7 +233,8 @@ impl Accumulator {
         self.definitions
             .extend(part.definitions.iter().map(|&(defined, definition)| {
                 let definition = match definition {
-                    Definition::Opaque => Definition::Opaque,
+                    Definition::Opaque | Definition::Joined => definition,
+                    Definition::Code(code) => Definition::Code(names.code(code)),
                     Definition::Same(other) => Definition::Same(node(other)),
                     Definition::Load {
                         base,
@@ -175,6 +257,7 @@ impl Accumulator {
                 };
                 (node(defined), definition)
             }));
+        self.notes.append(&part.notes, node);
         self.codes.extend(part.codes.iter().map(|c| CodeInterface {
             function: c.function.renamed(node),
             ..*c

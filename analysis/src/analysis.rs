@@ -1,19 +1,25 @@
 //! The solution, as questions about the program.
 
+use std::ops::RangeInclusive;
+
 use windrow_ir::{CodeId, Cont, Number};
-use windrow_rules::{Node, Solution};
+use windrow_rules::{Labels, Node, Solution};
 use windrow_runtime::Watcher;
 
 use crate::accumulator::Definition;
 use crate::connect::{Route, offset};
 use crate::lifetimes::Lifetimes;
+use crate::values::{BLOCKS, INTEGERS};
 use crate::{Builtin, FlowGraph, Nodes};
 
 /// A solved flow graph.
 #[derive(Clone, Debug)]
 pub struct Analysis {
     pub(crate) flow: FlowGraph,
+    /// With each copy merged into its original.
     pub(crate) solution: Solution,
+    /// The graph's own, if it has copies.
+    pub(crate) exact: Option<Solution>,
     pub(crate) lifetimes: Lifetimes,
 }
 
@@ -24,6 +30,16 @@ pub struct Tally {
     pub total: usize,
     /// Those that run or are read.
     pub live: usize,
+}
+
+/// The integers and the tags of blocks that a value may have, as finely as the program's tests tell them apart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Constants {
+    /// In order.
+    pub integers: Vec<RangeInclusive<i64>>,
+    /// In order.
+    pub tags: Vec<RangeInclusive<u8>>,
 }
 
 impl Analysis {
@@ -37,9 +53,40 @@ impl Analysis {
         &self.flow.nodes
     }
 
-    /// The solved relations.
+    /// The solved relations of the graph, in which a node and its [copies](Nodes::original) each have their own.
     pub fn solution(&self) -> &Solution {
+        self.exact.as_ref().unwrap_or(&self.solution)
+    }
+
+    /// What holds of each node in any of its copies. All other questions are answered from this.
+    pub fn merged(&self) -> &Solution {
         &self.solution
+    }
+
+    /// Whether a continuation can run, as far as its function and the tests before it say.
+    #[inline]
+    pub fn can_reach(&self, code: CodeId, cont: Cont) -> bool {
+        self.solution.any_usage(self.nodes().guard(code, cont))
+    }
+
+    /// What tests can find a value to be, unless that is anything or [arms](crate::Precision::Arms) are not told apart.
+    pub fn constants(&self, node: Node) -> Option<Constants> {
+        self.labelled(self.solution.labels(node)?)
+    }
+
+    /// What some of the graph's labels stand for, if it has any.
+    pub fn labelled(&self, labels: Labels) -> Option<Constants> {
+        let classes = Some(&self.flow.connections.classes).filter(|it| it.exist())?;
+        let (values, tag) = (classes.values(labels), |place: i64| {
+            (place - BLOCKS.0) as u8
+        });
+        Some(Constants {
+            integers: values.within(INTEGERS).map(|it| it.0..=it.1).collect(),
+            tags: values
+                .within(BLOCKS)
+                .map(|it| tag(it.0)..=tag(it.1))
+                .collect(),
+        })
     }
 
     /// Whether a function can run.
@@ -60,7 +107,7 @@ impl Analysis {
         self.lifetimes.watcher(node)
     }
 
-    /// Whether the program can wait for a finaliser to run, or for a weak pointer to be cleared.
+    /// Whether the program can wait for a finaliser to run, a weak pointer to be cleared or a count of collections to grow.
     pub fn awaits_collections(&self) -> bool {
         self.lifetimes.awaits_collections
     }

@@ -5,15 +5,20 @@
 //! to a node with the same sources, and reads through that one. A callee that is traced to a
 //! closure is called directly.
 
+mod conditions;
+mod trace;
+
 use std::collections::BTreeSet;
 
 use hashbrown::HashMap;
 use rayon::prelude::*;
-use windrow_rules::{Cofield, Field, Graph, Node, Widget};
+use windrow_rules::{Cofield, Field, Function, Graph, Node, Widget};
 
+pub(crate) use self::trace::Tracer;
 use crate::accumulator::{Accumulator, Call, CodeInterface, Definition, Read, Write};
 use crate::nodes::Extra;
-use crate::{Access, Input};
+use crate::values::Classes;
+use crate::{Access, Input, context};
 
 /// Where an indirect call was sent.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +29,7 @@ pub(crate) enum Route {
     Widget(u32),
 }
 
-/// What the later stages need of a connected graph.
+/// What the later stages need of a connected graph. It speaks only of originals, and not of their copies.
 #[derive(Clone, Debug)]
 pub(crate) struct Connections {
     /// One for each node that existed before connecting.
@@ -32,11 +37,12 @@ pub(crate) struct Connections {
     /// With their bases traced back.
     pub(crate) reads: Vec<Read>,
     pub(crate) writes: Vec<Write>,
-    /// `(guard, continuation, route)`, sorted.
+    /// `(code, continuation, route)`, sorted.
     pub(crate) calls: Vec<(Node, u32, Route)>,
     /// Each with whether its calls are whole call sites, and not the rest of an over-application.
     pub(crate) widgets: Vec<(Widget, bool)>,
     pub(crate) arrays: Vec<(Node, Node)>,
+    pub(crate) classes: Classes,
 }
 
 /// What becomes of the closure of a call that is traced to its code.
@@ -49,7 +55,7 @@ pub(crate) enum Callees {
 }
 
 /// What calls must have in common to share a widget.
-#[derive(PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct WidgetKey {
     callee: Node,
     arguments: usize,
@@ -58,186 +64,186 @@ struct WidgetKey {
     is_whole: bool,
 }
 
-const UNTRACED: Node = Node::new(u32::MAX);
+/// The graph, with the records of its nodes.
+struct Output {
+    graph: Graph,
+    extras: Vec<Extra>,
+    /// For each of the last nodes, the one that it copies, or itself. It is empty if there are no copies.
+    originals: Vec<Node>,
+    shared_loads: HashMap<(Node, Field), Node>,
+}
 
 struct Connector {
     callees: Callees,
-    graph: Graph,
-    extras: Vec<Extra>,
-    definitions: Vec<Definition>,
+    has_arms: bool,
+    out: Output,
+    tracer: Tracer,
     codes: Vec<CodeInterface>,
-    /// What fills each slot that is filled in only one place.
-    slots: HashMap<Field, Option<Node>>,
-    origins: Vec<Node>,
-    shared_loads: HashMap<(Node, Field), Node>,
     widgets: Vec<(Widget, bool)>,
     widget_of: HashMap<WidgetKey, u32>,
+    /// The first witness of each closure, if any is copied.
+    witnesses: HashMap<Node, Node>,
     /// The positions that are read or written on what may be an array.
     positions: BTreeSet<u32>,
-    stack: Vec<Node>,
 }
 
-pub(crate) fn connect(parts: Accumulator, callees: Callees) -> (Graph, Vec<Extra>, Connections) {
+/// Gives the graph, the records of its made-up nodes, the originals of its last nodes, and the rest.
+pub(crate) fn connect(
+    mut parts: Accumulator,
+    callees: Callees,
+) -> (Graph, Vec<Extra>, Vec<Node>, Connections) {
+    let mut tracer = Tracer::new(&parts);
+    let own = (
+        parts.graph.node_count(),
+        parts.reads.len(),
+        parts.writes.len(),
+        parts.arrays.len(),
+    );
+    let (own_calls, own_codes) = (parts.calls.len(), parts.codes.len());
+    let copies = match parts.notes.conflation.iter().any(Option::is_some) {
+        true => context::copy(&mut parts, &mut tracer),
+        false => context::Copies::default(),
+    };
+    drop(parts.definitions);
     let Accumulator {
         graph,
         extras,
         codes,
         mut reads,
         mut writes,
-        arrays,
+        mut arrays,
+        notes,
         ..
     } = parts;
-    let mut definitions = vec![Definition::Opaque; graph.node_count()];
-    for (node, definition) in parts.definitions {
-        definitions[node.index()] = definition;
-    }
-    let mut slots = HashMap::with_capacity(parts.slots.len());
-    for (slot, node) in parts.slots {
-        slots
-            .entry(slot)
-            .and_modify(|place| *place = None)
-            .or_insert(Some(node));
-    }
     let mut connector = Connector {
         callees,
-        origins: vec![UNTRACED; graph.node_count()],
-        graph,
-        extras,
-        definitions,
+        has_arms: notes.has_arms,
+        out: Output {
+            graph,
+            extras,
+            originals: copies.originals,
+            shared_loads: HashMap::new(),
+        },
+        tracer,
         codes,
-        slots,
-        shared_loads: HashMap::new(),
         widgets: Vec::new(),
         widget_of: HashMap::new(),
+        witnesses: HashMap::new(),
         positions: BTreeSet::new(),
-        stack: Vec::new(),
     };
     connector.reads(&mut reads);
     writes.iter_mut().for_each(|write| connector.write(write));
-    let mut nodes = &parts.call_nodes[..];
-    let mut calls = Vec::with_capacity(parts.calls.len());
-    for call in &parts.calls {
+    let (mut nodes, mut calls, mut has_known_arity_calls) =
+        (&parts.call_nodes[..], Vec::with_capacity(own_calls), false);
+    let original = |code: u32| {
+        (code as usize)
+            .checked_sub(own_codes)
+            .map_or(code, |at| copies.codes[at])
+    };
+    for (index, call) in parts.calls.iter().enumerate() {
         let (arguments, rest) = nodes.split_at(call.arguments as usize);
         let (results, rest) = rest.split_at(call.results as usize);
         nodes = rest;
-        calls.push((
-            call.guard,
-            call.cont,
-            connector.call(call, arguments, results),
-        ));
+        let redirection = copies.redirections.get(index).copied().flatten();
+        let redirect = |code| {
+            redirection
+                .filter(|it| it.0 == original(code))
+                .map_or(code, |it| it.1)
+        };
+        if let Definition::Code(code) = connector.tracer.definition(call.callee) {
+            let target = connector.codes[redirect(code) as usize].function;
+            connector.run(call, target, arguments.iter().copied(), results);
+            continue;
+        }
+        has_known_arity_calls |= call.is_known_arity;
+        let route = connector.call(call, arguments, results, redirect);
+        if index < own_calls {
+            calls.push((connector.out.code_of(call.guard), call.cont, route));
+        }
     }
-    let has_known_arity_calls = parts.calls.iter().any(|call| call.is_known_arity);
+    reads.truncate(own.1);
     for &(closure, code) in &parts.closures {
         connector.closure(closure, code, has_known_arity_calls, &mut reads);
     }
     arrays
         .iter()
         .for_each(|&(array, cell)| connector.array(array, cell));
+    let classes = match notes.has_arms {
+        true => connector.conditions(&notes, &arrays),
+        false => Classes::default(),
+    };
     let Connector {
-        graph,
-        extras,
-        definitions,
+        out,
+        tracer: Tracer {
+            mut definitions, ..
+        },
         widgets,
         ..
     } = connector;
-    (
-        graph,
-        extras,
-        Connections {
-            definitions,
-            reads,
-            writes,
-            calls,
-            widgets,
-            arrays,
-        },
-    )
+    definitions.truncate(own.0);
+    writes.truncate(own.2);
+    arrays.truncate(own.3);
+    let connections = Connections {
+        definitions,
+        reads,
+        writes,
+        calls,
+        widgets,
+        arrays,
+        classes,
+    };
+    (out.graph, out.extras, out.originals, connections)
 }
 
-impl Connector {
-    fn definition(&self, node: Node) -> Definition {
-        self.definitions
-            .get(node.index())
-            .copied()
-            .unwrap_or_default()
-    }
-
+impl Output {
     /// Gives a meaning to the nodes that `add` adds.
     fn adding<T>(&mut self, extra: Extra, add: impl FnOnce(&mut Graph) -> T) -> T {
         let before = self.graph.node_count();
         let result = add(&mut self.graph);
         self.extras
             .extend(std::iter::repeat_n(extra, self.graph.node_count() - before));
+        if !self.originals.is_empty() {
+            self.originals.extend(self.graph.nodes().skip(before));
+        }
         result
     }
 
-    /// The earliest node known to have exactly the sources of `node`.
-    #[inline]
-    fn origin(&mut self, node: Node) -> Node {
-        if self.origins[node.index()] == UNTRACED {
-            // A node stands for itself while it is being traced, which ends any cycle.
-            self.origins[node.index()] = node;
-            self.stack.push(node);
-            while let Some(&top) = self.stack.last() {
-                match self.trace(top) {
-                    Ok(origin) => {
-                        self.origins[top.index()] = origin;
-                        self.stack.pop();
-                    }
-                    Err(first) => {
-                        self.origins[first.index()] = first;
-                        self.stack.push(first);
-                    }
-                }
-            }
-        }
-        self.origins[node.index()]
+    fn original(&self, node: Node) -> Option<Node> {
+        let at = node
+            .index()
+            .checked_sub(self.graph.node_count() - self.originals.len())?;
+        Some(self.originals[at]).filter(|&original| original != node)
     }
 
-    /// The origin of `node`, or a node to trace first.
-    fn trace(&mut self, node: Node) -> Result<Node, Node> {
-        let traced = |node: Node| match self.origins[node.index()] {
-            UNTRACED => Err(node),
-            origin => Ok(origin),
-        };
-        let (base, field, is_top_level) = match self.definition(node) {
-            Definition::Same(other) => return traced(other),
-            Definition::Load {
-                base,
-                field,
-                is_top_level,
-            } => (base, field, is_top_level),
-            _ => return Ok(node),
-        };
-        let Some(position) = Access::of(field).position() else {
-            return self
-                .slots
-                .get(&field)
-                .copied()
-                .flatten()
-                .map_or(Ok(node), traced);
-        };
-        let origin = traced(base)?;
-        if let Definition::Block { cells, size } = self.definition(origin)
-            && position < size
-            && let Definition::Same(initial) = self.definition(offset(cells, position))
-        {
-            return traced(initial);
-        }
-        if origin == base && !is_top_level {
-            return Ok(node);
-        }
-        Ok(self.shared_load(origin, field))
+    /// Notes that the nodes from `first` to the last are copies of those from `original` on.
+    fn note_copies(&mut self, first: Node, original: Node) {
+        let start = self.originals.len() - (self.graph.node_count() - first.index());
+        (self.originals[start..].iter_mut().zip(0..))
+            .for_each(|(it, by)| *it = offset(original, by));
+    }
+
+    /// The code of the function that a guard is in.
+    fn code_of(&self, guard: Node) -> Node {
+        let at = guard
+            .index()
+            .checked_sub(self.graph.node_count() - self.extras.len());
+        at.and_then(|at| self.extras[at].base()).unwrap_or(guard)
     }
 
     /// A node of its own for a field of `base`, so that one load's usage does not keep another alive.
     fn shared_load(&mut self, base: Node, field: Field) -> Node {
-        let next = Node::new(self.graph.node_count() as u32);
-        let shared = *self.shared_loads.entry((base, field)).or_insert(next);
-        if shared == next {
-            self.adding(Extra::Shared(base, field), Graph::add_node);
-            self.accessor(shared, field, base);
+        if let Some(&shared) = self.shared_loads.get(&(base, field)) {
+            return shared;
         }
+        let original = self
+            .original(base)
+            .map(|base| self.shared_load(base, field));
+        let shared = self.adding(Extra::Shared(base, field), Graph::add_node);
+        original
+            .into_iter()
+            .for_each(|original| self.note_copies(shared, original));
+        self.shared_loads.insert((base, field), shared);
+        self.accessor(shared, field, base);
         shared
     }
 
@@ -248,9 +254,17 @@ impl Connector {
             self.graph.opaque_use(to, new_tag);
         }
     }
+}
+
+impl Connector {
+    #[inline]
+    fn origin(&mut self, node: Node) -> Node {
+        self.tracer
+            .origin(node, |base, field| Some(self.out.shared_load(base, field)))
+    }
 
     fn note_position(&mut self, position: u32, base: Node) {
-        if !matches!(self.definition(base), Definition::Block { .. }) {
+        if !matches!(self.tracer.definition(base), Definition::Block { .. }) {
             self.positions.insert(position);
         }
     }
@@ -261,73 +275,98 @@ impl Connector {
         for read in reads {
             let origin = self.origin(read.base);
             if origin != read.base {
-                self.graph.needs(read.to, read.base);
+                self.out.graph.needs(read.to, read.base);
             }
             read.base = origin;
             match Access::of(read.field).position() {
-                Some(position) if !matches!(self.definition(origin), Definition::Block { .. }) => {
+                Some(position)
+                    if !matches!(self.tracer.definition(origin), Definition::Block { .. }) =>
+                {
                     self.note_position(position, origin);
                     loads.push((origin, read.field, read.to));
                 }
-                _ => self.accessor(read.to, read.field, origin),
+                _ => self.out.accessor(read.to, read.field, origin),
             }
         }
         loads.par_sort_unstable();
         for alike in loads.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
             let (base, field, to) = alike[0];
             if alike.len() == 1 {
-                self.accessor(to, field, base);
+                self.out.accessor(to, field, base);
             } else {
-                let shared = self.shared_load(base, field);
+                let shared = self.out.shared_load(base, field);
                 alike
                     .iter()
-                    .for_each(|load| self.graph.alias(load.2, shared));
+                    .for_each(|load| self.out.graph.alias(load.2, shared));
             }
         }
     }
 
     fn write(&mut self, write: &mut Write) {
         let origin = self.origin(write.base);
-        self.graph.needs(write.guard, write.base);
-        self.graph.argument(write.from, write.cofield, origin);
+        self.out.graph.needs(write.guard, write.base);
+        self.out.graph.argument(write.from, write.cofield, origin);
         if let Input::Position(position) = Input::of(write.cofield) {
             self.note_position(position, origin);
         }
         write.base = origin;
     }
 
-    fn call(&mut self, call: &Call, arguments: &[Node], results: &[Node]) -> Route {
+    /// [`Graph::call`], but for results that are shared with other arms.
+    fn run(
+        &mut self,
+        call: &Call,
+        target: Function,
+        arguments: impl Iterator<Item = Node>,
+        results: &[Node],
+    ) {
+        self.out
+            .graph
+            .call(call.guard, target, arguments, [], call.exception);
+        for (&to, result) in results.iter().zip(target.results()) {
+            match self.tracer.definition(to) {
+                Definition::Joined => self.out.graph.propagate(call.guard, to, result),
+                _ => self.out.graph.alias(to, result),
+            }
+        }
+    }
+
+    /// `redirect` gives the copy of some code that this call runs.
+    fn call(
+        &mut self,
+        call: &Call,
+        arguments: &[Node],
+        results: &[Node],
+        redirect: impl Fn(u32) -> u32,
+    ) -> Route {
         let origin = self.origin(call.callee);
         if self.callees == Callees::Keep {
-            self.graph.needs(call.guard, call.callee);
+            self.out.graph.needs(call.guard, call.callee);
         }
         if let Definition::Closure {
             code: Some(code), ..
-        } = self.definition(origin)
+        } = self.tracer.definition(origin)
         {
             let CodeInterface {
                 function,
                 arity,
                 is_tupled,
-            } = self.codes[code as usize];
+            } = self.codes[redirect(code) as usize];
             let (own, rest) = arguments.split_at(arguments.len().min(arity as usize));
             let passed = own.iter().copied().chain([call.callee]);
             if call.arguments == arity && (call.is_known_arity || !is_tupled) {
-                let results = results.iter().copied();
-                self.graph
-                    .call(call.guard, function, passed, results, call.exception);
+                self.run(call, function, passed, results);
                 return Route::Direct(code);
             }
             if let Some(returned) = function.results().next()
                 && (!rest.is_empty() && !own.is_empty() && !is_tupled && !call.is_known_arity)
             {
-                self.graph
-                    .call(call.guard, function, passed, [], call.exception);
+                self.run(call, function, passed, &[]);
                 self.call_widget(call, returned, rest, results, false);
                 return Route::Direct(code);
             }
         }
-        self.graph.needs(call.guard, call.callee);
+        self.out.graph.needs(call.guard, call.callee);
         Route::Widget(self.call_widget(call, origin, arguments, results, true))
     }
 
@@ -345,20 +384,39 @@ impl Connector {
             known_arity_results: call.is_known_arity.then_some(call.results),
             is_whole,
         };
-        let next = self.widgets.len() as u32;
-        let index = *self.widget_of.entry(key).or_insert(next);
-        if index == next {
-            let widget = self.adding(Extra::Widget(callee), |graph| match call.is_known_arity {
-                true => graph.known_arity_widget(callee, arguments.len(), results.len()),
-                false => graph.unknown_arity_widget(callee, arguments.len()),
-            });
-            self.widgets.push((widget, is_whole));
-        }
-        let target = self.widgets[index as usize].0.function;
-        let (arguments, results) = (arguments.iter().copied(), results.iter().copied());
-        self.graph
-            .call(call.guard, target, arguments, results, call.exception);
+        let index = self.widget(key);
+        self.run(
+            call,
+            self.widgets[index as usize].0.function,
+            arguments.iter().copied(),
+            results,
+        );
         index
+    }
+
+    fn widget(&mut self, key: WidgetKey) -> u32 {
+        if let Some(&index) = self.widget_of.get(&key) {
+            return index;
+        }
+        let original =
+            (self.out.original(key.callee)).map(|callee| self.widget(WidgetKey { callee, ..key }));
+        let widget = self.out.adding(Extra::Widget(key.callee), |graph| {
+            match key.known_arity_results {
+                Some(results) => {
+                    graph.known_arity_widget(key.callee, key.arguments, results as usize)
+                }
+                None => graph.unknown_arity_widget(key.callee, key.arguments),
+            }
+        });
+        if let Some(index) = original {
+            self.out.note_copies(
+                widget.function.code(),
+                self.widgets[index as usize].0.function.code(),
+            );
+        }
+        self.widget_of.insert(key, self.widgets.len() as u32);
+        self.widgets.push((widget, key.is_whole));
+        self.widgets.len() as u32 - 1
     }
 
     fn closure(&mut self, closure: Node, code: u32, known_arity: bool, reads: &mut Vec<Read>) {
@@ -369,14 +427,26 @@ impl Connector {
         } = self.codes[code as usize];
         let params = function.params().take(arity as usize);
         if let Some(my_closure) = function.params().nth(arity as usize) {
-            self.graph.propagate(function.code(), my_closure, closure);
+            self.out
+                .graph
+                .propagate(function.code(), my_closure, closure);
         }
-        self.adding(Extra::Witness(closure), |graph| {
+        let (first, original) = (
+            Node::new(self.out.graph.node_count() as u32),
+            self.out.original(closure),
+        );
+        let witnesses = |graph: &mut Graph, params: &mut dyn ExactSizeIterator<Item = Node>| {
+            match self.has_arms {
+                true => graph.curried_witnesses(closure, function, params),
+                false => graph.unknown_arity_witnesses(closure, function, params),
+            }
+        };
+        self.out.adding(Extra::Witness(closure), |graph| {
             if known_arity {
                 graph.known_arity_witness(closure, function, arity as usize);
             }
             if !is_tupled {
-                return graph.unknown_arity_witnesses(closure, function, params);
+                return witnesses(graph, &mut params.clone());
             }
             // The entry code loads every field, whether or not the body uses it.
             let tuple = graph.add_node();
@@ -386,23 +456,29 @@ impl Connector {
                 base: tuple,
             };
             graph.accessor(whole.to, whole.field, tuple);
-            reads.push(whole);
+            reads.extend(original.is_none().then_some(whole));
             for (position, param) in (0..).zip(params) {
                 graph.accessor(param, Access::Position(position).field(), tuple);
             }
-            graph.unknown_arity_witnesses(closure, function, [tuple].into_iter());
+            witnesses(graph, &mut [tuple].into_iter());
         });
+        match original.and_then(|original| self.witnesses.get(&original)) {
+            Some(&original) => self.out.note_copies(first, original),
+            None if !self.out.originals.is_empty() => drop(self.witnesses.insert(closure, first)),
+            None => {}
+        }
     }
 
     /// A block of unknown length has one cell, which every position reaches.
     fn array(&mut self, array: Node, cell: Node) {
         for &position in &self.positions {
             let cofield: Cofield = Input::Position(position).cofield();
-            self.graph
+            self.out
+                .graph
                 .constructor(array, Access::Position(position).field(), cell);
-            self.graph.parameter(array, cofield, cell);
+            self.out.graph.parameter(array, cofield, cell);
             if let Some(access) = Access::in_variant(0, position) {
-                self.graph.constructor(array, access.field(), cell);
+                self.out.graph.constructor(array, access.field(), cell);
             }
         }
     }

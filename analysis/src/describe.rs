@@ -73,6 +73,17 @@ pub(crate) fn describe<'a>(
     describer.readers();
     if reshapes {
         describer.unread_holders();
+        // A caller may see only its own value come out of code that all callers share.
+        let copies = analysis.nodes().originals.iter().zip(
+            analysis
+                .flow
+                .graph
+                .nodes()
+                .skip(count - analysis.nodes().originals.len()),
+        );
+        copies
+            .filter(|it| *it.0 != it.1)
+            .for_each(|it| describer.hold(*it.0));
         numbers::describe(program, analysis, &mut describer.out);
     }
     let mut shapes: Vec<_> = describer.shapes.into_iter().collect();
@@ -240,7 +251,8 @@ impl Describer<'_> {
             .iter()
             .for_each(|&(_, cell)| self.hold(cell));
         for &(widget, is_whole) in &connections.widgets {
-            if analysis.solution.any_usage(widget.function.code()) {
+            let code = widget.function.code();
+            if analysis.solution.any_usage(code) && analysis.nodes().original(code) == code {
                 widget
                     .links()
                     .for_each(|link| self.read(link, Reading::Fields));

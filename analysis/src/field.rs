@@ -56,7 +56,15 @@ const PLAIN: [Access; 6] = [
 /// How many leading fields of a block are told apart by its tag.
 const VARIANT_POSITIONS: u32 = 8;
 
+/// Above those of variants, this family has a field for each exception constructor that is tested for.
+const FIRST_IDENTITY: usize = 256 * VARIANT_POSITIONS as usize;
+
 impl Access {
+    /// A field that only one allocation has. Reading it is a way to compare addresses.
+    pub(crate) fn identity_field(index: usize) -> Field {
+        Field::new(((FIRST_IDENTITY + index) as u32) << 2)
+    }
+
     /// The way to read a field only of the blocks with this tag, if there is one. It keeps the
     /// arguments of a variant's constructors apart.
     #[inline]
@@ -117,6 +125,7 @@ impl Access {
                 Self::Result((field.index() - Field::result(0).index()) as u32)
             }
             _ => match field.index() & 3 {
+                0 if index >= FIRST_IDENTITY => Self::Identity,
                 0 => match (index as u32 / VARIANT_POSITIONS).checked_sub(1) {
                     Some(tag) => {
                         Self::in_variant(tag.try_into().ok()?, index as u32 % VARIANT_POSITIONS)?

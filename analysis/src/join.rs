@@ -1,9 +1,7 @@
 //! Link-time analysis in three steps: a graph for each unit, one solution for them all, and each
 //! unit's share of that solution.
 
-use std::ops::Range;
-
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use windrow_ir::{EntityRef, FunctionSlot, Name, Program, ValueSlot};
 use windrow_rules::saved::{Problem, Saved};
@@ -13,7 +11,7 @@ use windrow_runtime::Watcher;
 use crate::accumulator::{Accumulator, Definition, Renaming};
 use crate::connect::{Callees, connect};
 use crate::lifetimes::{self, Lifetimes, Places, Subject, Watch};
-use crate::{Access, Analysis, Builtin, Tally, UnitGraph, traverse};
+use crate::{Access, Analysis, Builtin, Precision, Tally, UnitGraph, traverse_with};
 
 /// What lies beyond the units that are joined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +51,8 @@ pub enum JoinError {
 const USED: u8 = 1;
 const EXISTS: u8 = 2;
 const HOLDS_WATCHED: u8 = 4;
+/// It is a closure that may be given an argument.
+const APPLIED: u8 = 8;
 
 /// The solution of several units' graphs, as far as rebuilding each of them needs it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,7 +66,7 @@ pub struct UnitSolution {
     name: Vec<u8>,
     /// Of the graph that was solved.
     checksum: u32,
-    /// [`USED`], [`EXISTS`] and [`HOLDS_WATCHED`], for each node of that graph.
+    /// [`USED`] and the other flags, for each node of that graph.
     marks: Vec<u8>,
     /// Whether each function, in order and without top-level code, can run.
     functions: Vec<bool>,
@@ -104,7 +104,6 @@ impl UnitSolution {
 /// Where a unit's nodes, slots and code are in the joined graph.
 struct Placement {
     nodes: Vec<Node>,
-    own_nodes: Range<usize>,
     first_value_slot: usize,
     first_function_slot: usize,
     shared_slots: HashMap<Field, Field>,
@@ -137,19 +136,29 @@ impl Renaming for Placement {
     }
 }
 
-/// Numbers every unit's nodes in `graph`. Slots that share a name become one field.
+/// Numbers every unit's nodes in `graph`, as a traversal of them all would: symbols, then functions, then the nodes
+/// that were made up. Slots that share a name become one field.
 fn place(units: &[&UnitGraph], graph: &mut Graph) -> Vec<Placement> {
     graph.add_nodes(Builtin::COUNT);
+    let mut numbers = vec![graph.nodes().collect::<Vec<_>>(); units.len()];
+    for section in 0..3 {
+        for (UnitGraph { parts, .. }, nodes) in units.iter().zip(&mut numbers) {
+            let (count, before) = (parts.graph.node_count(), graph.node_count());
+            let first_extra = count - parts.extras.len();
+            let first_code = parts
+                .codes
+                .first()
+                .map_or(first_extra, |it| it.function.code().index());
+            graph.add_nodes([first_code, first_extra, count][section] - nodes.len());
+            nodes.extend(graph.nodes().skip(before));
+        }
+    }
     let (mut values, mut functions, mut codes) = (0, 0, 0);
     let mut slots_by_name = HashMap::new();
     let mut placements = Vec::new();
-    for unit in units {
-        let own = unit.parts.graph.node_count() - Builtin::COUNT;
-        let first = graph.add_nodes(own).index();
-        let nodes = (0..Builtin::COUNT).chain(first..first + own);
+    for (unit, nodes) in units.iter().zip(numbers) {
         let mut placement = Placement {
-            nodes: nodes.map(|index| Node::new(index as u32)).collect(),
-            own_nodes: first..first + own,
+            nodes,
             first_value_slot: values,
             first_function_slot: functions,
             shared_slots: HashMap::new(),
@@ -246,8 +255,20 @@ impl JointSolution {
                 whole.graph.any_usage(node);
             }
         }
-        let first_connected = whole.graph.node_count();
-        let (mut graph, extras, _) = connect(whole, Callees::Keep);
+        if world == World::Open || units.iter().any(|unit| !unit.parts.notes.has_arms) {
+            whole.open();
+        }
+        whole.notes.conflation.clear();
+        for UnitGraph { parts, .. } in units {
+            let weight = |code| parts.notes.conflation.get(code).copied().flatten();
+            whole
+                .notes
+                .conflation
+                .extend((0..parts.codes.len()).map(weight));
+        }
+        let first_extra = whole.graph.node_count() - whole.extras.len();
+        let functions: Vec<_> = whole.codes.iter().map(|code| code.function).collect();
+        let (mut graph, extras, originals, connections) = connect(whole, Callees::Keep);
         let mut solution = solve(&graph, options);
         // A unit's graph does not say what is watched, but only that something is.
         let guard = if world == World::Open {
@@ -257,36 +278,27 @@ impl JointSolution {
         };
         let mut lifetimes = Lifetimes::default();
         if solution.any_usage(guard.node()) {
-            let (mut places, mut made_up) = (Vec::new(), Vec::new());
-            for (unit, placement) in units.iter().zip(&placements) {
-                let end = placement.own_nodes.end - unit.parts.extras.len();
-                let functions = unit
-                    .parts
-                    .codes
-                    .iter()
-                    .map(|it| it.function.renamed(|n| placement.node(n)));
-                places.extend(Places::list(
-                    placement.own_nodes.start,
-                    &functions.collect::<Vec<_>>(),
-                    end,
-                ));
-                made_up.extend(end..placement.own_nodes.end);
-            }
-            let made_up = made_up
-                .into_iter()
-                .chain(first_connected..)
-                .map(|at| Node::new(at as u32));
             let subject = Subject {
                 watches: &[Watch::from_outside(guard)],
-                places: &places,
-                extras: &made_up.zip(extras).collect::<Vec<_>>(),
+                places: &Places::list(Builtin::COUNT, &functions, first_extra),
+                extras: &graph
+                    .nodes()
+                    .skip(first_extra)
+                    .zip(extras)
+                    .collect::<Vec<_>>(),
+                originals: &originals,
             };
             lifetimes = lifetimes::settle(&subject, &mut graph, &mut solution, options);
         }
-        let shares = units.iter().zip(&placements);
+        let (solution, shares) = (solution.merged(&originals), units.iter().zip(&placements));
+        let widgets = connections
+            .widgets
+            .iter()
+            .filter(|it| solution.any_usage(it.0.function.code()));
+        let applied = widgets.flat_map(|it| it.0.links()).collect();
         Ok(Self {
             units: shares
-                .map(|(unit, placement)| share(unit, placement, &solution, &lifetimes))
+                .map(|(unit, placement)| share(unit, placement, &solution, &lifetimes, &applied))
                 .collect(),
         })
     }
@@ -307,14 +319,21 @@ impl JointSolution {
     /// It says what is needed and what can exist, but not where values go. So a rebuild removes
     /// what is dead, and changes nothing that another unit relies on.
     pub fn analysis(&self, program: &Program) -> Result<Analysis, JoinError> {
-        let unit = UnitGraph::of(program);
-        let (count, checksum) = (unit.parts.graph.node_count(), unit.checksum());
-        let found =
-            (self.units.iter()).find(|it| (it.marks.len(), it.checksum) == (count, checksum));
-        let marks = &found.ok_or_else(|| JoinError::Stale(unit.name()))?.marks;
+        let solved_as = |precision| {
+            let unit = UnitGraph::with_precision(program, precision);
+            let (count, checksum) = (unit.parts.graph.node_count(), unit.checksum());
+            let found = (self.units.iter())
+                .find(|it| (it.marks.len(), it.checksum) == (count, checksum))?;
+            Some((&found.marks, unit, precision))
+        };
+        let found = [Precision::Contexts, Precision::Functions, Precision::Arms]
+            .into_iter()
+            .find_map(solved_as);
+        let (marks, unit, precision) =
+            found.ok_or_else(|| JoinError::Stale(UnitGraph::name_of(program)))?;
         let has = |node: Node, mark| marks.get(node.index()).is_none_or(|&all| all & mark != 0);
 
-        let flow = traverse(program);
+        let flow = traverse_with(program, precision.min(Precision::Arms));
         let mut known = Graph::with_nodes(flow.graph.node_count());
         for node in flow.graph.nodes() {
             if has(node, EXISTS) {
@@ -326,7 +345,9 @@ impl JointSolution {
                     if !has(unit.parts.codes[code as usize].function.code(), USED)
             );
             match has(node, USED) {
-                true if is_uncalled => known.needs(Builtin::Outside.node(), node),
+                true if is_uncalled && !has(node, APPLIED) => {
+                    known.needs(Builtin::Outside.node(), node)
+                }
                 true => known.any_usage(node),
                 false => {}
             }
@@ -342,6 +363,7 @@ impl JointSolution {
         Ok(Analysis {
             flow,
             solution,
+            exact: None,
             lifetimes,
         })
     }
@@ -352,6 +374,7 @@ fn share(
     placement: &Placement,
     solution: &Solution,
     lifetimes: &Lifetimes,
+    applied: &HashSet<Node>,
 ) -> UnitSolution {
     let mark = |holds, mark| if holds { mark } else { 0 };
     let mut marks: Vec<_> = (placement.nodes.iter())
@@ -361,6 +384,11 @@ fn share(
                 | mark(lifetimes.watcher(node).is_some(), HOLDS_WATCHED)
         })
         .collect();
+    for &(closure, _) in &unit.parts.closures {
+        let usages = solution.usages(placement.node(closure));
+        let is_applied = usages.is_none_or(|all| all.iter().any(|it| applied.contains(it)));
+        marks[closure.index()] |= mark(is_applied, APPLIED);
+    }
     let mut functions = Vec::new();
     for (code, name) in unit.parts.codes.iter().zip(&unit.function_names) {
         let code = code.function.code();

@@ -2,7 +2,7 @@
 //!
 //! [`traverse`] encodes a verified program as a [`FlowGraph`]. Solving that gives an [`Analysis`],
 //! which says what is live and where values come from. [`Decisions`] turn it into the changes
-//! that a rebuild may make.
+//! that a rebuild may make. [`traverse_with`] makes a sharper graph, in which parts of a live function can be dead.
 //!
 //! ```
 //! use windrow_analysis::traverse;
@@ -34,28 +34,34 @@ mod accumulator;
 mod analysis;
 mod assume;
 mod callees;
+mod compat;
 mod connect;
+mod context;
 mod decisions;
 mod describe;
 mod field;
 mod join;
 mod lifetimes;
+mod methods;
 mod nodes;
 mod order;
 mod tags;
 mod traverse;
 mod unit_graph;
+mod values;
 mod walk;
 mod zero_alloc;
 
-pub use analysis::{Analysis, Tally};
+pub use analysis::{Analysis, Constants, Tally};
 pub use assume::{Assumptions, PrimitiveMismatch};
+#[doc(hidden)]
+pub use compat::FirstUnitGraph;
 pub use decisions::{Decisions, Representation, Scope, Unboxed};
 pub use field::{Access, Input};
 pub use join::{JoinError, JointSolution, UnitSolution, World};
-pub use nodes::{Builtin, Meaning, Nodes};
+pub use nodes::{Builtin, Meaning, Nodes, Refinement};
 pub use order::fixed_arity_continuations;
-pub use traverse::{FlowGraph, traverse};
+pub use traverse::{FlowGraph, Precision, traverse, traverse_with};
 pub use unit_graph::UnitGraph;
 pub use windrow_runtime::Watcher;
 pub use zero_alloc::{Action, AllocationStep, check_zero_alloc};

@@ -10,9 +10,9 @@ mod rules;
 use std::ops::Range;
 
 use hashbrown::HashSet;
-use windrow_ir::{Callee, Destination, Outcome, Program, Simple, Terminator};
+use windrow_ir::{Callee, Destination, Outcome, Prim, Program, Simple, Terminator};
 use windrow_rules::{Function, Graph, Node, Solution, SolveOptions, solve};
-use windrow_runtime::{Intrinsic, Watcher, intrinsics};
+use windrow_runtime::{COLLECTION_COUNTS, Intrinsic, Watcher, intrinsics};
 
 use self::flows::Flows;
 use crate::nodes::Extra;
@@ -81,6 +81,8 @@ pub(crate) struct Subject<'a> {
     pub(crate) places: &'a [Places],
     /// The nodes that the traversal made up, in order, each with its record.
     pub(crate) extras: &'a [(Node, Extra)],
+    /// For each of the last nodes, the one that it copies, or itself.
+    pub(crate) originals: &'a [Node],
 }
 
 /// The answer.
@@ -90,7 +92,7 @@ pub(crate) struct Lifetimes {
     pub(crate) holds: Vec<Option<Watcher>>,
     /// The places that nothing else needed.
     pub(crate) kept: HashSet<Node>,
-    /// Whether live code sets a finaliser or makes a weak pointer.
+    /// Whether live code sets a finaliser, makes a weak pointer or counts collections.
     pub(crate) awaits_collections: bool,
 }
 
@@ -110,8 +112,9 @@ pub(crate) fn watches(program: &Program, nodes: &Nodes) -> Vec<Watch> {
         return watches;
     }
     for (id, code) in &program.codes {
-        let (body, guard, mut mentioned) = (&code.body, nodes.function(id).code(), None);
-        for cont in body.conts.values() {
+        let (body, mut mentioned) = (&code.body, None);
+        for (at, cont) in &body.conts {
+            let guard = nodes.guard(id, at);
             let Terminator::Call(Callee::C(function), destination) = cont.terminator else {
                 continue;
             };
@@ -146,6 +149,39 @@ pub(crate) fn watches(program: &Program, nodes: &Nodes) -> Vec<Watch> {
     watches
 }
 
+/// The variables that get a number of collections, which a loop may be waiting to see grow.
+pub(crate) fn collection_counts(program: &Program, nodes: &Nodes) -> Vec<Node> {
+    let (intrinsics, mut counts) = (intrinsics(program), Vec::new());
+    let is_named = intrinsics
+        .values()
+        .any(|&it| it == Some(Intrinsic::Statistics));
+    for (id, code) in program.codes.iter().filter(|_| is_named) {
+        let body = &code.body;
+        let records = body
+            .conts
+            .values()
+            .filter_map(|cont| match cont.terminator {
+                Terminator::Call(Callee::C(function), Destination::Cont(next))
+                    if intrinsics[function] == Some(Intrinsic::Statistics) =>
+                {
+                    body[body.conts[next].params]
+                        .first()
+                        .map(|&record| Simple::Var(record))
+                }
+                _ => None,
+            });
+        let records: HashSet<_> = records.collect();
+        for binding in body.bindings().iter().filter(|_| !records.is_empty()) {
+            if matches!(binding.prim, Prim::BlockLoad(at, ..) if COLLECTION_COUNTS.contains(&at))
+                && records.contains(&body[binding.args][0])
+            {
+                counts.push(nodes.var(id, binding.var));
+            }
+        }
+    }
+    counts
+}
+
 /// Adds to `graph` the facts that keep watched values alive, and brings `solution` up to date.
 pub(crate) fn settle(
     subject: &Subject,
@@ -161,7 +197,14 @@ pub(crate) fn settle(
     let mut kept = HashSet::new();
     let holds = loop {
         let flows = Flows::new(subject, graph, solution);
-        let holds = rules::holds(subject, &flows, solution);
+        let mut holds = rules::holds(subject, &flows, solution);
+        let first_copy = holds.len() - subject.originals.len();
+        for (copy, original) in (first_copy..).zip(subject.originals) {
+            holds[original.index()] = [holds[original.index()], holds[copy]]
+                .into_iter()
+                .flatten()
+                .min();
+        }
         let is_idle = |node: Node| holds[node.index()].is_some() && !solution.has_usage(node);
         let live = subject
             .places

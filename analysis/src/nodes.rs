@@ -163,6 +163,21 @@ pub enum Meaning {
     Widget(Node),
 }
 
+/// What a node of a [sharper](crate::Precision) graph stands for, where [`Meaning`] has no word for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Refinement {
+    /// It is `any_usage` once a test in a function can come out one way, and lead to or continue in this
+    /// continuation. Its [`Meaning`] is a shared part of the function's code.
+    Arm(CodeId, Cont),
+    /// An integer that the program writes. Its [`Meaning`] is [`Builtin::Int`].
+    Constant(i64),
+    /// This closure as a method, which escapes once its name is sent.
+    Method(Node),
+    /// It is needed once a method with this hash of its name can be sent, or with none any method.
+    Sent(Option<i32>),
+}
+
 /// The record behind a made-up node's [`Meaning`]. It names only nodes, so that graphs can be joined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Extra {
@@ -176,9 +191,28 @@ pub(crate) enum Extra {
     Witness(Node),
     Shared(Node, Field),
     Widget(Node),
+    Arm(Node, u32),
+    Constant(i64),
+    Method(Node),
+    Sent(Option<crate::methods::MethodLabel>),
+    /// A copy of a node that has no record.
+    Copy,
 }
 
 impl Extra {
+    /// The earlier node that it belongs to.
+    pub(crate) fn base(self) -> Option<Node> {
+        use Extra::*;
+        match self {
+            Cell(base, _) | Member(base, _) | Foreign(base, _) | Shared(base, _) | Arm(base, _) => {
+                Some(base)
+            }
+            NewTag(base) | Stored(base) | Array(base) | Moved(base) | Witness(base)
+            | Widget(base) | Method(base) => Some(base),
+            Constant(_) | Sent(_) | Copy => None,
+        }
+    }
+
     pub(crate) fn renamed(
         self,
         node: impl Fn(Node) -> Node,
@@ -195,6 +229,9 @@ impl Extra {
             Self::Witness(owner) => Self::Witness(node(owner)),
             Self::Shared(base, read) => Self::Shared(node(base), field(read)),
             Self::Widget(callee) => Self::Widget(node(callee)),
+            Self::Arm(code, cont) => Self::Arm(node(code), cont),
+            Self::Method(closure) => Self::Method(node(closure)),
+            Self::Constant(_) | Self::Sent(_) | Self::Copy => self,
         }
     }
 }
@@ -204,6 +241,8 @@ struct CodeNodes {
     function: Function,
     first_var: u32,
     first_local: u32,
+    /// Where its continuations start in [`Nodes::guards`].
+    first_guard: u32,
 }
 
 /// The numbering of a program's nodes.
@@ -213,13 +252,20 @@ pub struct Nodes {
     symbol_count: usize,
     first_extra: usize,
     pub(crate) extras: Vec<Extra>,
+    /// It is empty if each function has only the guard of its code.
+    pub(crate) guards: Vec<Node>,
+    /// For each of the last nodes, the one that it copies, or itself.
+    pub(crate) originals: Vec<Node>,
 }
 
 impl Nodes {
     /// Adds the nodes of everything that `program` names to an empty graph.
     pub(crate) fn number(program: &Program, graph: &mut Graph) -> Self {
         graph.add_nodes(Builtin::COUNT + program.symbols.len());
+        let mut conts = 0;
         let codes = program.codes.values().map(|code| {
+            let first_guard = conts;
+            conts += code.body.conts.len() as u32;
             // The parameters are the first variables, so they need no nodes of their own.
             let params = code.body.params().len();
             let function = graph.add_function(params, code.results.len());
@@ -230,6 +276,7 @@ impl Nodes {
                 function,
                 first_var,
                 first_local,
+                first_guard,
             }
         });
         Self {
@@ -237,6 +284,8 @@ impl Nodes {
             symbol_count: program.symbols.len(),
             first_extra: graph.node_count(),
             extras: Vec::new(),
+            guards: Vec::new(),
+            originals: Vec::new(),
         }
     }
 
@@ -244,6 +293,36 @@ impl Nodes {
     #[inline]
     pub fn function(&self, code: CodeId) -> Function {
         self.codes[code].function
+    }
+
+    /// The node that is `any_usage` once a continuation can run.
+    #[inline]
+    pub fn guard(&self, code: CodeId, cont: Cont) -> Node {
+        let at = self.codes[code].first_guard as usize + cont.index();
+        self.guards
+            .get(at)
+            .copied()
+            .unwrap_or(self.function(code).code())
+    }
+
+    /// The node that this one copies for the sake of [context](crate::Precision::Contexts), or else itself.
+    #[inline]
+    pub fn original(&self, node: Node) -> Node {
+        let first = self.first_extra + self.extras.len() - self.originals.len();
+        (node.index().checked_sub(first)).map_or(node, |at| self.originals[at])
+    }
+
+    /// What a node, or its original, stands for beyond its [`meaning`](Self::meaning).
+    pub fn refinement(&self, node: Node) -> Option<Refinement> {
+        Some(
+            match self.extras[self.original(node).index().checked_sub(self.first_extra)?] {
+                Extra::Arm(code, cont) => Refinement::Arm(self.owner(code), Cont::from_u32(cont)),
+                Extra::Constant(value) => Refinement::Constant(value),
+                Extra::Method(closure) => Refinement::Method(closure),
+                Extra::Sent(label) => Refinement::Sent(label),
+                _ => return None,
+            },
+        )
     }
 
     /// A variable's node.
@@ -299,8 +378,9 @@ impl Nodes {
         CodeId::new(codes.partition_point(|code| code.function.code() <= node) - 1)
     }
 
-    /// What a node stands for.
+    /// What a node, or its [original](Self::original), stands for.
     pub fn meaning(&self, node: Node) -> Meaning {
+        let node = self.original(node);
         if let Some(builtin) = Builtin::of(node) {
             return Meaning::Builtin(builtin);
         }
@@ -321,6 +401,10 @@ impl Nodes {
                 Extra::Witness(owner) => Meaning::Witness(owner),
                 Extra::Shared(base, field) => Meaning::Shared(base, Access::of(field)),
                 Extra::Widget(callee) => Meaning::Widget(callee),
+                Extra::Arm(base, _) | Extra::Method(base) => Meaning::Shared(base, Access::Code),
+                Extra::Constant(_) => Meaning::Builtin(Builtin::Int),
+                Extra::Sent(_) => Meaning::Builtin(Builtin::Outside),
+                Extra::Copy => unreachable!("an original is no copy"),
             };
         }
         let code = self.owner(node);
@@ -328,6 +412,7 @@ impl Nodes {
             function,
             first_var,
             first_local,
+            ..
         } = self.codes[code];
         let number = node.index() as u32;
         match number - function.code().index() as u32 {

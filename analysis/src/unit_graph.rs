@@ -4,12 +4,12 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use serde::{Deserialize, Serialize};
 use windrow_ir::{EntityRef, Name, Program, Static, StaticData};
-use windrow_rules::saved::{self, Problem, Saved};
+use windrow_rules::saved::{self, Payload, Problem, Saved};
 use windrow_rules::{Field, Node};
 
 use crate::accumulator::{Accumulator, Definition, Renaming};
 use crate::traverse::accumulate;
-use crate::{Access, Builtin};
+use crate::{Access, Builtin, FirstUnitGraph, Precision};
 
 /// What follows from a unit alone, whatever it is later joined with.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,7 +28,12 @@ pub struct UnitGraph {
 impl UnitGraph {
     /// Traverses a verified program, which is usually one unit.
     pub fn of(program: &Program) -> Self {
-        let (parts, nodes) = accumulate(program);
+        Self::with_precision(program, Precision::Functions)
+    }
+
+    /// Like [`of`](Self::of), with a choice of precision. Graphs of any precision can be joined.
+    pub fn with_precision(program: &Program, precision: Precision) -> Self {
+        let (parts, nodes) = accumulate(program, precision);
         let symbols = |wanted: fn(&Static) -> bool| {
             (program.symbols.iter())
                 .filter(|(_, definition)| wanted(definition))
@@ -81,7 +86,11 @@ impl UnitGraph {
     }
 
     pub(crate) fn checksum(&self) -> u32 {
-        crc32fast::hash(&saved::to_bytes(self))
+        // Stored solutions know a graph by the bytes that it had then.
+        crc32fast::hash(&match self.parts.notes.has_arms {
+            true => saved::to_bytes(self),
+            false => saved::to_bytes(&FirstUnitGraph::of(self.clone())),
+        })
     }
 }
 
@@ -126,7 +135,11 @@ impl Renaming for Check<'_> {
 
 impl Saved for UnitGraph {
     const KIND: &'static str = "unit graph";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    fn migrate(version: u32, payload: Payload) -> Option<Result<Self, Problem>> {
+        (version == 1).then(|| payload.decode::<FirstUnitGraph>().map(Self::from))
+    }
 
     fn validate(&self) -> Result<(), Problem> {
         let (parts, is_sound) = (&self.parts, AtomicBool::new(true));
@@ -160,6 +173,8 @@ impl Saved for UnitGraph {
             (parts.calls.iter()).map(|call| call.arguments as usize + call.results as usize);
         check.require(passed.sum::<usize>() == parts.call_nodes.len());
         check.require(self.function_names.len() == parts.codes.len());
+        check.require([0, parts.codes.len()].contains(&parts.notes.conflation.len()));
+        check.require(!parts.extras.contains(&crate::nodes::Extra::Copy));
         // Symbols come first, then each function's nodes in turn, then those that were made up.
         let mut next = Builtin::COUNT;
         for function in parts.codes.iter().map(|code| code.function) {

@@ -1,12 +1,14 @@
 //! How each construct of the IR becomes edges.
 //!
-//! A body is walked whether or not it can run, so whatever it forces is guarded by its code. Plain
-//! data edges force nothing, and what is unknown in dead code can leave only through a guard.
+//! A body is walked whether or not it can run, so whatever it forces is guarded by its code or its arm.
+//! Plain data edges force nothing, and what is unknown in dead code can leave only through a guard.
 
 mod call;
+mod conditions;
+mod guards;
 mod low_level;
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use windrow_ir::{
     Binding, Body, Callee, CodeId, Comparison, Cont, Destination, EntitySet, FunctionSlot, IntKind,
     Local, Mutability, Prim, Program, Role, SetId, Simple, StaticData, Symbol, Terminator, Var,
@@ -14,15 +16,25 @@ use windrow_ir::{
 };
 use windrow_rules::{Field, Node};
 
+use self::conditions::Conditions;
+use self::guards::Guards;
 use crate::accumulator::{Accumulator, Definition, Read, Write};
+use crate::connect::offset;
+use crate::methods::{MethodLabel, MethodUses};
 use crate::nodes::Extra;
 use crate::tags::{Entries, KnownTags};
-use crate::{Access, Builtin, Input, Nodes};
+use crate::values::{self, Values};
+use crate::{Access, Builtin, Input, Nodes, Precision, context};
 
 /// What every part of a traversal shares.
 pub(crate) struct Context<'a> {
     pub(crate) program: &'a Program,
     pub(crate) nodes: &'a Nodes,
+    pub(crate) precision: Precision,
+    /// The integers that have nodes of their own, which are consecutive. It is sorted.
+    pub(crate) constants: Vec<i64>,
+    pub(crate) first_constant: Node,
+    pub(crate) methods: HashMap<CodeId, MethodUses>,
     /// Each slot that is projected from each function slot, sorted. A set of closures gets edges
     /// only for these, which keeps large recursive sets linear.
     pub(crate) projections: Vec<(FunctionSlot, Field)>,
@@ -30,6 +42,34 @@ pub(crate) struct Context<'a> {
     pub(crate) shared_slots: HashSet<Field>,
     /// Whether any C function, live or not, lets the program wait for a collection or sample it.
     pub(crate) may_await_collections: bool,
+}
+
+impl Context<'_> {
+    fn has_arms(&self) -> bool {
+        self.precision >= Precision::Arms
+    }
+
+    #[inline]
+    fn constant(&self, operand: Simple) -> Node {
+        match operand {
+            Simple::Int(value) if let Ok(at) = self.constants.binary_search(&value) => {
+                offset(self.first_constant, at as u32)
+            }
+            _ => self.nodes.constant(operand),
+        }
+    }
+
+    /// A class gets an unknown value in place of each of its `methods`, which therefore do not escape with it.
+    #[inline]
+    fn operand(&self, code: CodeId, methods: &[(Var, MethodLabel)], operand: Simple) -> Node {
+        match operand {
+            Simple::Var(var) if methods.binary_search_by_key(&var, |it| it.0).is_ok() => {
+                Builtin::Outside.node()
+            }
+            Simple::Var(var) => self.nodes.var(code, var),
+            _ => self.constant(operand),
+        }
+    }
 }
 
 /// Whether the runtime gives blocks of this tag a life of their own, as it does lazy values.
@@ -40,15 +80,30 @@ pub(crate) fn is_special(block_tag: u8) -> bool {
 impl Accumulator {
     fn block(
         &mut self,
+        context: &Context,
         block: Node,
         block_tag: u8,
         mutability: Mutability,
         fields: impl ExactSizeIterator<Item = Node>,
     ) {
-        if is_special(block_tag) {
-            self.graph.any_source(block);
-            return fields.for_each(|field| self.graph.opaque_use(block, field));
+        match block_tag {
+            tag::LAZY if context.has_arms() && fields.len() == 1 => {
+                return fields.for_each(|thunk| self.lazy(block, thunk));
+            }
+            tag::OBJECT if context.has_arms() && fields.len() == 2 => {
+                return self.exception_constructor(block, fields);
+            }
+            _ if is_special(block_tag) => {
+                self.graph.any_source(block);
+                return fields.for_each(|field| self.graph.opaque_use(block, field));
+            }
+            _ => {}
         }
+        self.notes.values.extend(
+            context
+                .has_arms()
+                .then_some((block, values::block(block_tag))),
+        );
         let definition = Definition::Block {
             cells: if fields.len() == 0 {
                 block
@@ -80,6 +135,39 @@ impl Accumulator {
         }
     }
 
+    /// A block that is only itself until something reads a field. Gives the node for that, which is unknown.
+    fn sealed(&mut self, block: Node, block_tag: u8) -> Node {
+        let contents = self.extra(Extra::Cell(block, 0));
+        for access in [Access::Position(0), Access::Position(1), Access::Element] {
+            self.graph.constructor(block, access.field(), contents);
+        }
+        self.exists(block);
+        self.notes.values.push((block, values::block(block_tag)));
+        contents
+    }
+
+    /// Once forced, a lazy value may be replaced by what it computed.
+    fn lazy(&mut self, block: Node, thunk: Node) {
+        let (contents, forced) = (
+            self.sealed(block, tag::LAZY),
+            self.extra(Extra::NewTag(block)),
+        );
+        self.graph.opaque_use(contents, thunk);
+        self.graph.opaque_use(contents, forced);
+        self.graph.propagate(forced, block, Builtin::Outside.node());
+    }
+
+    fn exception_constructor(&mut self, block: Node, fields: impl Iterator<Item = Node>) {
+        let contents = self.sealed(block, tag::OBJECT);
+        self.graph.any_source(contents);
+        self.graph.needs(block, contents);
+        fields.for_each(|field| self.graph.opaque_use(contents, field));
+        for input in [Input::Position(0), Input::Position(1), Input::Element] {
+            self.graph
+                .parameter(block, input.cofield(), Builtin::Outside.node());
+        }
+    }
+
     fn retaggable(&mut self, block: Node) {
         let tag = self.extra(Extra::NewTag(block));
         self.graph.parameter(block, Input::Tag.cofield(), tag);
@@ -103,8 +191,8 @@ impl Accumulator {
         let node = context.nodes.symbol(symbol);
         match &context.program.symbols[symbol].data {
             StaticData::Block(block_tag, mutability, fields) => {
-                let fields = fields.iter().map(|&field| context.nodes.constant(field));
-                self.block(node, *block_tag, *mutability, fields);
+                let fields = fields.iter().map(|&field| context.constant(field));
+                self.block(context, node, *block_tag, *mutability, fields);
                 // It may be empty, or hold nothing but itself.
                 self.exists(node);
             }
@@ -120,9 +208,16 @@ impl Accumulator {
         let code = &context.program.codes[id];
         let body = &code.body;
         let order = body.reverse_postorder();
+        let (node, uses) = (context.nodes.function(id).code(), context.methods.get(&id));
         let mut walk = Walk {
+            code: node,
+            guards: Guards::new(node),
+            conditions: None,
+            methods: uses.map_or(&[], |uses| &uses.definitions),
+            valued: EntitySet::new(),
+            is_unique: code.is_checked() || context.program.units[code.unit].init == id,
             entries: Entries::new(body, &order),
-            guard: context.nodes.function(id).code(),
+            guard: node,
             is_top_level: context.program.units[code.unit].init == id,
             scalars: EntitySet::with_capacity(body.vars.len()),
             keepers: body.keepers(),
@@ -141,19 +236,22 @@ impl Accumulator {
                 },
             );
         }
+        if context.has_arms() {
+            walk.prepare_arms(&order, uses);
+        }
         let handlers = body.handlers(&order);
         let tags = KnownTags::new(body, &order, &walk.entries);
-        let first_call = walk.out.calls.len();
         let mut calls = Vec::new();
         for &cont in &order {
             let continuation = &body.conts[cont];
+            walk.guard = walk.guards.of(cont);
             if continuation.role == Role::Handler {
                 let exception = walk.var(body[continuation.params][0]);
                 walk.out.graph.any_source(exception);
             }
             body[continuation.bindings]
                 .iter()
-                .for_each(|binding| walk.binding(binding, |block| tags.of(block, cont)));
+                .for_each(|binding| walk.binding(cont, binding, |block| tags.of(block, cont)));
             match continuation.terminator {
                 Terminator::Call(Callee::KnownArity | Callee::UnknownArity, _) => calls.push(cont),
                 _ => walk.terminator(cont, handlers[cont]),
@@ -164,7 +262,11 @@ impl Accumulator {
         calls
             .into_iter()
             .for_each(|cont| walk.terminator(cont, handlers[cont]));
-        debug_assert!(self.calls[first_call..].is_sorted_by_key(|call| call.cont));
+        if context.precision >= Precision::Contexts {
+            let weight =
+                (!walk.is_unique).then(|| context::conflation(context.program, code, &order));
+            self.notes.conflation.push(weight);
+        }
     }
 }
 
@@ -173,7 +275,16 @@ struct Walk<'a> {
     context: &'a Context<'a>,
     id: CodeId,
     body: &'a Body,
+    code: Node,
+    /// That of the continuation at hand.
     guard: Node,
+    guards: Guards,
+    conditions: Option<Conditions<'a>>,
+    methods: &'a [(Var, MethodLabel)],
+    /// The variables that are not only branched on, if arms are told apart.
+    valued: EntitySet<Var>,
+    /// Whether something refers to its nodes that would know nothing of copies.
+    is_unique: bool,
     is_top_level: bool,
     entries: Entries,
     /// Results of arithmetic: testing one reads no allocation.
@@ -187,14 +298,95 @@ impl<'a> Walk<'a> {
     }
 
     fn node(&self, operand: Simple) -> Node {
-        self.context.nodes.operand(self.id, operand)
+        self.context.operand(self.id, self.methods, operand)
     }
 
     fn nodes(&self, operands: &'a [Simple]) -> impl ExactSizeIterator<Item = Node> + use<'a> {
-        let (nodes, id) = (self.context.nodes, self.id);
+        let (context, id, methods) = (self.context, self.id, self.methods);
         operands
             .iter()
-            .map(move |&operand| nodes.operand(id, operand))
+            .map(move |&operand| context.operand(id, methods, operand))
+    }
+
+    fn conditions(&mut self) -> &Conditions<'a> {
+        self.conditions
+            .get_or_insert_with(|| Conditions::new(self.body))
+    }
+
+    fn prepare_arms(&mut self, order: &[Cont], uses: Option<&MethodUses>) {
+        let (body, none) = (self.body, MethodUses::default());
+        self.place_guards(order);
+        self.out
+            .notes
+            .guards
+            .extend(body.conts.keys().map(|cont| self.guards.of(cont)));
+
+        let args = body
+            .bindings()
+            .iter()
+            .filter(|it| it.prim != Prim::BooleanNot)
+            .map(|it| it.args);
+        let ends = body
+            .conts
+            .values()
+            .filter(|it| !matches!(it.terminator, Terminator::Switch(..)));
+        for list in args.chain(ends.map(|cont| cont.operands)) {
+            body[list]
+                .iter()
+                .filter_map(|it| it.var())
+                .for_each(|var| _ = self.valued.insert(var));
+        }
+
+        let uses = uses.unwrap_or(&none);
+        for &(cont, label) in &uses.sends {
+            self.out.notes.sends.push((self.guards.of(cont), label));
+        }
+        for &(var, label) in &uses.inherited {
+            self.out
+                .notes
+                .sends
+                .push((self.context.nodes.var(self.id, var), Some(label)));
+        }
+    }
+
+    /// The guard under which a destination's receivers are reached anyway.
+    fn guard_at(&self, destination: Destination) -> Node {
+        match destination {
+            Destination::Cont(target) => self.guards.of(target),
+            _ => self.code,
+        }
+    }
+
+    /// An alias into what is reached under the guard `outer`, unless the code at hand is dead.
+    fn send(&mut self, outer: Node, to: Node, from: Node) {
+        match outer == self.guard {
+            true => self.out.graph.alias(to, from),
+            false => self.out.graph.propagate(self.guard, to, from),
+        }
+    }
+
+    /// The result of a test that is kept for later is each truth value that the test can have.
+    fn truth(&mut self, cont: Cont, result: Var) {
+        for truth in [0, 1] {
+            let guard = self.guard_if(cont, result.into(), Values::of((truth, truth)));
+            let (to, from) = (self.var(result), self.node(Simple::Int(truth)));
+            match guard == self.guard {
+                true => self.out.graph.alias(to, from),
+                false => self.out.graph.propagate(guard, to, from),
+            }
+        }
+    }
+
+    /// A method's closure must be there to go into its table, but escapes only when its name is sent.
+    fn method(&mut self, var: Var) {
+        let Ok(at) = self.methods.binary_search_by_key(&var, |it| it.0) else {
+            return;
+        };
+        let (to, field, base) = (self.guard, Access::Whole.field(), self.var(var));
+        self.out.reads.push(Read { to, field, base });
+        let method = self.out.extra(Extra::Method(base));
+        self.out.graph.propagate(self.guard, method, base);
+        self.out.notes.methods.push((self.methods[at].1, method));
     }
 
     fn needs(&mut self, to: Node, operand: Simple) {
@@ -260,15 +452,20 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn binding(&mut self, binding: &Binding, tag_of: impl Fn(Simple) -> Option<u8>) {
+    fn binding(&mut self, cont: Cont, binding: &Binding, tag_of: impl Fn(Simple) -> Option<u8>) {
         let (result, args) = (self.var(binding.var), &self.body[binding.args]);
         let nodes = self.context.nodes;
         match binding.prim {
             Prim::MakeBlock(tag, mutability) => {
                 let fields = self.nodes(args);
-                return self.out.block(result, tag, mutability, fields);
+                return self
+                    .out
+                    .block(self.context, result, tag, mutability, fields);
             }
-            Prim::MakeClosures(set) => return self.closures(result, set, args),
+            Prim::MakeClosures(set) => {
+                self.closures(result, set, args);
+                return self.method(binding.var);
+            }
             Prim::BlockLoad(at, ..) => {
                 let in_variant = tag_of(args[0]).and_then(|tag| Access::in_variant(tag, at));
                 return self.load(result, in_variant.unwrap_or(Access::Position(at)), args[0]);
@@ -322,7 +519,7 @@ impl<'a> Walk<'a> {
             Prim::LocalSet(local) if self.keepers.contains(local) => {}
             Prim::LocalSet(local) => {
                 let value = self.node(args[0]);
-                self.out.graph.alias(nodes.local(self.id, local), value);
+                self.send(self.code, nodes.local(self.id, local), value);
             }
             Prim::BufferSet(..) | Prim::Poll => {
                 args.iter().for_each(|&arg| self.needs(self.guard, arg))
@@ -363,6 +560,13 @@ impl<'a> Walk<'a> {
             | Prim::Unbox(_) => args.iter().for_each(|&arg| self.needs(result, arg)),
         }
         self.scalars.insert(binding.var);
+        let is_test = matches!(
+            binding.prim,
+            Prim::IsInt | Prim::BooleanNot | Prim::PhysEqual | Prim::IntTest(IntKind::Tagged, ..)
+        );
+        if is_test && self.valued.contains(binding.var) {
+            return self.truth(cont, binding.var);
+        }
         self.out
             .graph
             .alias(result, Builtin::scalar(self.body.vars[binding.var]).node());
@@ -412,6 +616,7 @@ impl<'a> Walk<'a> {
     }
 
     fn terminator(&mut self, cont: Cont, handler: Option<Cont>) {
+        self.guard = self.guards.of(cont);
         let continuation = &self.body.conts[cont];
         let operands = &self.body[continuation.operands];
         let function = self.context.nodes.function(self.id);
@@ -425,7 +630,11 @@ impl<'a> Walk<'a> {
             Terminator::Switch(..) => self.inspect(self.guard, Access::Tag, operands[0]),
             Terminator::Raise(_) => {
                 let raised = self.node(operands[0]);
-                self.out.graph.alias(exception, raised);
+                // What a call raises is passed on unguarded, so dead code must raise nothing.
+                match self.context.has_arms() {
+                    true => self.out.graph.propagate(self.guard, exception, raised),
+                    false => self.out.graph.alias(exception, raised),
+                }
             }
             Terminator::Call(callee, destination) => {
                 self.call(cont, callee, operands, destination, exception);
@@ -449,7 +658,7 @@ impl<'a> Walk<'a> {
 
     fn pass(&mut self, destination: Destination, operands: &'a [Simple]) {
         for (to, from) in self.receivers(destination).zip(self.nodes(operands)) {
-            self.out.graph.alias(to, from);
+            self.send(self.guard_at(destination), to, from);
         }
     }
 }

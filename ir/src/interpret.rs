@@ -98,6 +98,21 @@ pub trait Observer {
 
     /// A binding or parameter of `code` gets a value.
     fn bind(&mut self, code: CodeId, var: Var, origin: Origin) -> Result<(), String>;
+
+    /// A continuation of `code` starts to run.
+    fn reach(&mut self, _code: CodeId, _cont: Cont) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// What was just [bound](Self::bind) is this integer.
+    fn integer(&mut self, _code: CodeId, _var: Var, _value: i64) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// What was just [bound](Self::bind) is a block with this tag.
+    fn tag(&mut self, _code: CodeId, _var: Var, _tag: u8) -> Result<(), String> {
+        Ok(())
+    }
 }
 
 /// Where a value was made. A copy made by C keeps the origin of its original.

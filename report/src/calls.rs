@@ -21,6 +21,8 @@ pub(super) struct Calls {
     pub(super) edges: Vec<Call>,
     /// For a function that unknown code can call, the closure or partial application that escapes.
     pub(super) escaping: SecondaryMap<CodeId, Option<Node>>,
+    /// For a function, each live guard or widget that calls it, with the copy of its code that runs.
+    pub(super) ways: SecondaryMap<CodeId, Vec<(Node, Node)>>,
 }
 
 impl Calls {
@@ -38,35 +40,38 @@ impl Calls {
             .iter()
             .filter(|fact| fact.1 == Field::CODE);
         let witnesses: Vec<_> = constructors
-            .filter_map(|&(witness, _, code)| Some((witness, code_of(code)?)))
+            .filter_map(|&(witness, _, node)| Some((witness, (node, code_of(node)?))))
             .collect();
         let runs: HashMap<_, _> = witnesses.iter().copied().collect();
         let accessors = facts.accessor.iter().filter(|fact| fact.1 == Field::CODE);
         let widgets: HashMap<_, _> = accessors.map(|&(widget, _, link)| (link, widget)).collect();
 
-        // An "any" mark hides a set, so both ends are asked.
         let mut targets = HashMap::<Node, Vec<Option<CodeId>>>::new();
+        let mut ways = SecondaryMap::<CodeId, Vec<(Node, Node)>>::new();
+        let mut note = |widget: Node, run: Option<(Node, CodeId)>| {
+            targets
+                .entry(subject.original(widget))
+                .or_default()
+                .push(run.map(|it| it.1));
+            run.into_iter()
+                .for_each(|(node, code)| ways[code].push((widget, node)));
+        };
+        // An "any" mark hides a set, so both ends are asked.
         for (&link, &widget) in &widgets {
-            let targets = targets.entry(widget).or_default();
             match solution.sources(link) {
-                Some(sources) => targets.extend(
-                    sources
-                        .iter()
-                        .filter_map(|source| runs.get(source).copied())
-                        .map(Some),
-                ),
-                None => targets.push(None),
+                Some(sources) => (sources.iter().filter_map(|it| runs.get(it)))
+                    .for_each(|&run| note(widget, Some(run))),
+                None => note(widget, None),
             }
         }
         let mut escaping = SecondaryMap::<CodeId, Option<Node>>::new();
-        for &(witness, code) in &witnesses {
+        for &(witness, run) in &witnesses {
             let Some(usages) = solution.usages(witness) else {
-                escaping[code].get_or_insert(witness);
+                escaping[run.1].get_or_insert(witness);
                 continue;
             };
-            for widget in usages.iter().filter_map(|link| widgets.get(link)) {
-                targets.entry(*widget).or_default().push(Some(code));
-            }
+            (usages.iter().filter_map(|link| widgets.get(link)))
+                .for_each(|&widget| note(widget, Some(run)));
         }
         for targets in targets.values_mut() {
             targets.sort_unstable();
@@ -79,12 +84,17 @@ impl Calls {
             .iter()
             .filter(|fact| solution.any_usage(fact.0))
         {
-            let Some(caller) = code_of(guard) else {
+            // A copy makes its original live, but does not call it.
+            let is_call = guard == used || subject.original(guard) != used;
+            let Some(caller) = subject.guarded(guard).filter(|_| is_call) else {
                 continue;
             };
             let direct = [code_of(used)];
+            direct[0]
+                .into_iter()
+                .for_each(|callee| ways[callee].push((guard, used)));
             let callees = targets
-                .get(&used)
+                .get(&subject.original(used))
                 .map_or(&direct[..usize::from(direct[0].is_some())], Vec::as_slice);
             edges.extend(callees.iter().map(|&callee| Call {
                 caller,
@@ -94,7 +104,15 @@ impl Calls {
         }
         edges.sort_unstable();
         edges.dedup();
-        Self { edges, escaping }
+        for ways in ways.values_mut() {
+            ways.sort_unstable();
+            ways.dedup();
+        }
+        Self {
+            edges,
+            escaping,
+            ways,
+        }
     }
 
     /// The known functions that `caller` can call, perhaps twice.

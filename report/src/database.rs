@@ -133,7 +133,7 @@ impl Subject<'_> {
     fn load_side_table(
         &self,
         db: &Connection,
-        &SideTable {
+        table @ &SideTable {
             name,
             columns,
             rows,
@@ -156,7 +156,7 @@ impl Subject<'_> {
             "CREATE TABLE \"{name}\" ({})",
             declarations.join(", ")
         ))?;
-        let names = if has_ids {
+        let names = if table.names_nodes() {
             self.node_names()
         } else {
             Vec::new()

@@ -40,6 +40,7 @@ impl Subject<'_> {
             (&facts.opaque_use, Label::Use),
             (&facts.needs, Label::Needs),
         ];
+        let branches = self.analysis.flow().graph().branches().iter();
         let guarded = facts.propagate.iter().chain(&facts.alias_if_any_source);
         (plain
             .into_iter()
@@ -69,6 +70,7 @@ impl Subject<'_> {
                 .map(|&(base, cofield, to)| (base, to, Label::Arrives(cofield))),
         )
         .chain(guarded.map(|&(guard, to, from)| (from, to, Label::If(guard))))
+        .chain(branches.map(|it| (it.arm, it.parent, Label::If(it.subject))))
     }
 
     /// The nodes within `radius` edges of `centres`, and whether some were left out.
@@ -106,13 +108,13 @@ impl Subject<'_> {
             );
         }
         for &node in &shown {
-            let kind = self.node_kind(node);
+            let (kind, is_guard) = (self.node_kind(node), self.guarded(node).is_some());
             let (state, colour) = match (solution.any_usage(node), solution.has_usage(node)) {
-                (true, _) if kind != "function" => ("escapes", "orange"),
+                (true, _) if !is_guard => ("escapes", "orange"),
                 (_, true) => ("live", "lightblue"),
                 _ => ("dead", "gray90"),
             };
-            let unknown = if solution.any_source(node) && kind != "function" {
+            let unknown = if solution.any_source(node) && !is_guard {
                 ", unknown"
             } else {
                 ""

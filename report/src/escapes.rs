@@ -96,11 +96,11 @@ impl Subject<'_> {
     /// A function that several escapes keep alive counts for the one with the shortest derivation.
     #[doc(hidden)]
     pub fn escapes(&self, top: usize) -> Escapes {
-        let (provenance, mut seen) = (self.provenance(), EntitySet::new());
+        let mut seen = EntitySet::new();
         self.reach(self.program.units.values().map(|unit| unit.init), &mut seen);
         let escaping = self.calls().escaping.iter();
         let mut escaping: Vec<_> = escaping
-            .filter_map(|(code, &closure)| Some((provenance.id(Fact::AnyUsage(closure?))?, code)))
+            .filter_map(|(code, &closure)| Some((self.derivation(Fact::AnyUsage, closure?)?, code)))
             .collect();
         escaping.sort_unstable();
         let mut kept = BTreeMap::<FactId, (Vec<FactId>, Vec<CodeId>)>::new();

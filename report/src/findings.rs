@@ -174,7 +174,9 @@ impl Subject<'_> {
         // A module's members are not fields to its author.
         let mut exported = EntitySet::new();
         modules(&code.body).for_each(|var| _ = exported.insert(var));
-        for binding in code.body.bindings() {
+        let reached =
+            (code.body.conts.iter()).filter(|&(cont, _)| self.analysis.can_reach(id, cont));
+        for binding in reached.flat_map(|(_, cont)| &code.body[cont.bindings]) {
             let (node, operands) = (nodes.var(id, binding.var), &code.body[binding.args]);
             match binding.prim {
                 Prim::MakeBlock(..) if !exported.contains(binding.var) => {

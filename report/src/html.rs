@@ -27,10 +27,12 @@ impl Forest {
         Some(self.sentences.len() - 1)
     }
 
-    fn chain(&mut self, subject: &Subject, fact: Fact) -> Option<usize> {
+    fn chain(&mut self, subject: &Subject, code: windrow_rules::Node) -> Option<usize> {
         let provenance = subject.provenance();
         let (mut new, mut last) = (Vec::new(), None);
-        for id in std::iter::successors(provenance.id(fact), |&id| provenance.flow_parent(id)) {
+        for id in std::iter::successors(subject.derivation(Fact::AnyUsage, code), |&id| {
+            provenance.flow_parent(id)
+        }) {
             if let Some(&known) = self.known.get(&id) {
                 last = known;
                 break;
@@ -64,7 +66,7 @@ impl Subject<'_> {
                 let (state, reason) = match self.analysis.is_live(code) {
                     true => (
                         1 + u8::from(self.calls().escaping[code].is_some()),
-                        forest.chain(self, Fact::AnyUsage(self.code_node(code))),
+                        forest.chain(self, self.code_node(code)),
                     ),
                     false => (
                         0,

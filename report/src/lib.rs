@@ -31,6 +31,7 @@
 
 #[doc(hidden)]
 pub mod accepted;
+mod arms;
 mod calls;
 #[cfg(feature = "sqlite")]
 #[doc(hidden)]
@@ -65,11 +66,12 @@ mod words;
 use std::sync::OnceLock;
 
 use hashbrown::HashMap;
-use windrow_analysis::{Analysis, Decisions, Meaning, Scope};
+use windrow_analysis::{Analysis, Decisions, Meaning, Refinement, Scope};
 use windrow_ir::{Callee, CodeId, Continuation, PrimaryMap, Program, Terminator, UnitId};
-use windrow_rules::provenance::Provenance;
+use windrow_rules::provenance::{Fact, FactId, Provenance};
 use windrow_rules::{Node, SolveOptions};
 
+use self::arms::Refusals;
 use self::calls::Calls;
 pub use self::findings::{Finding, Kind as FindingKind};
 pub use self::lookup::{LookupError, Selection, Target};
@@ -96,6 +98,8 @@ pub struct Subject<'a> {
     calls: OnceLock<Calls>,
     decisions: OnceLock<Decisions<'a>>,
     provenance: OnceLock<Provenance>,
+    refusals: OnceLock<Refusals>,
+    copies: OnceLock<HashMap<Node, Vec<Node>>>,
 }
 
 impl<'a> Subject<'a> {
@@ -118,6 +122,8 @@ impl<'a> Subject<'a> {
             calls: OnceLock::new(),
             decisions: OnceLock::new(),
             provenance: OnceLock::new(),
+            refusals: OnceLock::new(),
+            copies: OnceLock::new(),
         }
     }
 
@@ -134,6 +140,41 @@ impl<'a> Subject<'a> {
         let (graph, solution) = (self.analysis.flow().graph(), self.analysis.solution());
         self.provenance
             .get_or_init(|| Provenance::new(graph, solution))
+    }
+
+    /// The earliest derivation of a mark, of its node or of any copy of that.
+    fn derivation(&self, mark: fn(Node) -> Fact, node: Node) -> Option<FactId> {
+        let copies = self.copies.get_or_init(|| {
+            let mut copies = HashMap::<Node, Vec<Node>>::new();
+            for copy in self
+                .analysis
+                .flow()
+                .graph()
+                .nodes()
+                .filter(|&it| self.original(it) != it)
+            {
+                copies.entry(self.original(copy)).or_default().push(copy);
+            }
+            copies
+        });
+        let all = copies.get(&node).into_iter().flatten().chain([&node]);
+        all.filter_map(|&it| self.provenance().id(mark(it))).min()
+    }
+
+    fn original(&self, node: Node) -> Node {
+        self.analysis.nodes().original(node)
+    }
+
+    fn refinement(&self, node: Node) -> Option<Refinement> {
+        self.analysis.nodes().refinement(node)
+    }
+
+    /// The function, if a node is the guard of all or part of one.
+    fn guarded(&self, node: Node) -> Option<CodeId> {
+        match (self.meaning(node), self.refinement(node)) {
+            (Meaning::Code(code), _) | (_, Some(Refinement::Arm(code, _))) => Some(code),
+            _ => None,
+        }
     }
 
     fn meaning(&self, node: Node) -> Meaning {

@@ -1,7 +1,7 @@
 //! Each node's name, kind, function and position.
 
 use rayon::prelude::*;
-use windrow_analysis::{Access, Input, Meaning};
+use windrow_analysis::{Access, Input, Meaning, Refinement};
 use windrow_ir::{
     Binding, Body, Callee, CodeId, Cont, Destination, EntityRef, LocationId, Prim, Program, Role,
     SecondaryMap, Simple, StaticData, Symbol, Terminator, UnitId, Var,
@@ -225,6 +225,7 @@ impl Subject<'_> {
     }
 
     pub(super) fn node_location(&self, node: Node) -> Option<LocationId> {
+        let node = self.original(node);
         let ending = |code: CodeId, cont: Cont| self.program.codes[code].body.conts[cont].location;
         let own = match self.anchor(node) {
             _ if self.closures.contains_key(&node) => self.functions[self.closures[&node]].location,
@@ -243,6 +244,9 @@ impl Subject<'_> {
                 Definition::Result(cont) => ending(code, cont),
                 _ => None,
             },
+            _ if let Some(Refinement::Arm(code, cont)) = self.refinement(node) => {
+                ending(code, cont)
+            }
             Meaning::Foreign(code, cont) => ending(code, cont),
             Meaning::Symbol(symbol) => self.constants.0[symbol].and_then(|first| first.location),
             _ => None,
@@ -268,10 +272,11 @@ impl Subject<'_> {
 
     /// A node's name. Only the nodes of calls need [`Self::node_names`] to tell them apart.
     pub(super) fn node_name(&self, mut node: Node) -> String {
-        let mut suffixes = Vec::new();
+        let mut suffixes =
+            Vec::from_iter((self.original(node) != node).then(|| "%copy".to_owned()));
         while let Some(next) = base(self.meaning(node)) {
             if suffixes.len() < DEEPEST_NAME {
-                suffixes.push(self.suffix(self.meaning(node)));
+                suffixes.push(self.suffix(node));
             }
             node = next;
         }
@@ -295,6 +300,12 @@ impl Subject<'_> {
                         .map_or("", |unit| &self.units[unit].name)
                 ),
             },
+            _ if let Some(Refinement::Constant(value)) = self.refinement(node) => {
+                format!("%int={value}")
+            }
+            _ if let Some(Refinement::Sent(label)) = self.refinement(node) => {
+                label.map_or("%sent".into(), |label| format!("%sent={label}"))
+            }
             Meaning::Builtin(builtin) => format!("%{builtin:?}").to_lowercase(),
             _ => unreachable!("the loop above ends at a node with no base"),
         };
@@ -302,8 +313,12 @@ impl Subject<'_> {
         name
     }
 
-    fn suffix(&self, meaning: Meaning) -> String {
-        match meaning {
+    fn suffix(&self, node: Node) -> String {
+        match self.meaning(node) {
+            _ if let Some(Refinement::Arm(_, cont)) = self.refinement(node) => {
+                format!(":%arm{}", cont.index())
+            }
+            _ if let Some(Refinement::Method(_)) = self.refinement(node) => ".%method".into(),
             Meaning::Cell(owner, index) => match self.slot_name(owner, index) {
                 Some(slot) => format!(".{slot}"),
                 None => format!(".{index}"),
@@ -386,7 +401,8 @@ impl Subject<'_> {
 
     pub(super) fn node_kind(&self, node: Node) -> &'static str {
         match self.meaning(node) {
-            _ if self.closures.contains_key(&node) => "closure",
+            _ if self.closures.contains_key(&self.original(node)) => "closure",
+            _ if let Some(Refinement::Arm(..)) = self.refinement(node) => "arm",
             Meaning::Builtin(_) => "builtin",
             Meaning::Symbol(symbol) => match self.program.symbols[symbol].data {
                 StaticData::Global | StaticData::ImportedGlobal => "global",
@@ -434,6 +450,9 @@ impl Subject<'_> {
             Access::Function(id) => slot("sibling", &self.program.function_slots[id], id.index()),
             Access::Result(index) => format!("result{}", index + 1),
             Access::KnownArity => "known_arity".into(),
+            Access::Identity if field != Access::Identity.field() => {
+                format!("identity{}", field.index())
+            }
             plain => format!("{plain:?}").to_lowercase(),
         }
     }

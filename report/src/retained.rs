@@ -229,7 +229,8 @@ impl Subject<'_> {
             *body = BodyBuilder::new(body.params().iter().map(|&param| body.vars[param])).finish();
             is_removed.insert(code);
         }
-        let after = windrow_analysis::traverse(&program).solve(self.options);
+        let after = windrow_analysis::traverse_with(&program, self.analysis.flow().precision())
+            .solve(self.options);
         let lost = self.functions.iter().filter(|&(code, _)| {
             self.analysis.is_live(code) && (is_removed.contains(code) || !after.is_live(code))
         });

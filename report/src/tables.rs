@@ -1,6 +1,7 @@
 //! The tables that tie the graph's nodes to the source, for fact files and for SQL.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::io::Write as _;
 use std::path::Path;
@@ -9,6 +10,7 @@ use windrow_ir::{CodeId, EntityRef};
 use windrow_rules::fact_files::{self, Names, Writer};
 
 use super::Subject;
+use super::arms::constants_words;
 use super::names::{Position, spell};
 use super::nodes::cofield_name;
 
@@ -42,11 +44,18 @@ type Rows<'a> = Box<dyn Iterator<Item = Vec<Cell<'a>>> + 'a>;
 pub(super) struct SideTable {
     pub(super) name: &'static str,
     pub(super) columns: &'static [(&'static str, Type)],
-    /// It gets the nodes' names if it is `node`.
+    /// It gets the nodes' names if it needs them.
     pub(super) rows: for<'a> fn(&'a Subject, &'a [String]) -> Rows<'a>,
 }
 
-pub(super) const SIDE_TABLES: [SideTable; 6] = {
+impl SideTable {
+    #[cfg(feature = "sqlite")]
+    pub(super) fn names_nodes(&self) -> bool {
+        ["node", "arm", "tested", "copy"].contains(&self.name)
+    }
+}
+
+pub(super) const SIDE_TABLES: [SideTable; 9] = {
     use Type::*;
     [
         SideTable {
@@ -119,6 +128,28 @@ pub(super) const SIDE_TABLES: [SideTable; 6] = {
                 ("col", Number),
             ],
             rows: decisions,
+        },
+        SideTable {
+            name: "arm",
+            columns: &[
+                ("guard", Node),
+                ("function", Node),
+                ("live", Number),
+                ("file", Text),
+                ("line", Number),
+                ("col", Number),
+            ],
+            rows: arms,
+        },
+        SideTable {
+            name: "tested",
+            columns: &[("name", Node), ("constants", Text)],
+            rows: tested,
+        },
+        SideTable {
+            name: "copy",
+            columns: &[("name", Node), ("original", Node)],
+            rows: copies,
         },
     ]
 };
@@ -249,6 +280,38 @@ fn decisions<'a>(subject: &'a Subject, _: &[String]) -> Rows<'a> {
                 )
             }),
     )
+}
+
+fn arms<'a>(subject: &'a Subject, names: &'a [String]) -> Rows<'a> {
+    let arms = subject.functions.keys().flat_map(|code| subject.arms(code));
+    Box::new(arms.map(|arm| {
+        let cells = [
+            names[subject.analysis.nodes().guard(arm.code, arm.target).index()]
+                .as_str()
+                .into(),
+            function(subject, Some(arm.code)),
+            Cell::Number(subject.analysis.can_reach(arm.code, arm.target).into()),
+        ];
+        placed(cells, subject.arm_position(arm))
+    }))
+}
+
+fn tested<'a>(subject: &'a Subject, names: &'a [String]) -> Rows<'a> {
+    let branches = subject.analysis.flow().graph().branches().iter();
+    let tested: BTreeSet<_> = branches
+        .map(|branch| subject.original(branch.subject))
+        .collect();
+    Box::new(tested.into_iter().filter_map(|node| {
+        let constants = constants_words(subject.analysis.constants(node)?);
+        Some(vec![names[node.index()].as_str().into(), constants.into()])
+    }))
+}
+
+fn copies<'a>(subject: &'a Subject, names: &'a [String]) -> Rows<'a> {
+    let pairs =
+        (subject.analysis.flow().graph().nodes()).map(|node| [node, subject.original(node)]);
+    let copies = pairs.filter(|[node, original]| node != original);
+    Box::new(copies.map(|pair| pair.map(|node| names[node.index()].as_str().into()).into()))
 }
 
 fn schema() -> String {

@@ -3,13 +3,14 @@
 mod boxed;
 mod chain;
 mod dead;
+mod matching;
 mod steps;
 
 use std::fmt::Write;
 
 use serde::Serialize;
-use windrow_analysis::Meaning;
-use windrow_ir::CodeId;
+use windrow_analysis::{Meaning, Refinement};
+use windrow_ir::{CodeId, Cont};
 use windrow_rules::Node;
 use windrow_rules::provenance::{Fact, FactId, Rule};
 
@@ -122,6 +123,10 @@ impl Subject<'_> {
                 ),
                 self.explain_function(code),
             ),
+            _ if let Some(Refinement::Arm(code, cont)) = self.refinement(node) => (
+                format!("an arm of {}", self.function_words(code)),
+                vec![self.explain_arm(node, code, cont)],
+            ),
             _ => (self.words(node), self.explain_value(node)),
         };
         Answer {
@@ -142,9 +147,9 @@ impl Subject<'_> {
             )];
         }
         self.prepare();
-        let live = self.chain(Fact::AnyUsage(self.code_node(code)));
+        let live = self.chain(Fact::AnyUsage, self.code_node(code));
         let escapes =
-            self.calls().escaping[code].map(|closure| self.chain(Fact::AnyUsage(closure)));
+            self.calls().escaping[code].map(|closure| self.chain(Fact::AnyUsage, closure));
         let is_told = |chain: &Vec<Line>| {
             let last = chain.last().and_then(|line| line.facts.last());
             live.iter()
@@ -167,13 +172,32 @@ impl Subject<'_> {
         sections
     }
 
+    fn explain_arm(&self, node: Node, code: CodeId, cont: Cont) -> Section {
+        if self.analysis.is_used(node) {
+            return Section::new(
+                Verdict::Live,
+                "It is live",
+                self.chain(Fact::AnyUsage, node),
+            );
+        }
+        let closed = self.closed_arms(code).into_iter().find(|it| it.0 == cont);
+        let lines = match closed {
+            Some((_, arm)) => vec![Line::new(
+                format!("it is behind {}", self.refusal_words(arm)),
+                self.arm_position(arm),
+            )],
+            None => self.why_unused(node),
+        };
+        Section::new(Verdict::Dead, "It is dead", lines)
+    }
+
     /// Works out side by side what explaining a live thing needs.
     fn prepare(&self) {
         rayon::join(|| self.provenance(), || (self.decisions(), self.calls()));
     }
 
     fn explain_value(&self, node: Node) -> Vec<Section> {
-        let solution = self.analysis.solution();
+        let solution = self.analysis.merged();
         if !self.analysis.is_used(node) {
             return vec![Section::new(
                 Verdict::Dead,
@@ -186,7 +210,7 @@ impl Subject<'_> {
             true => Section::new(
                 Verdict::Escapes,
                 "It escapes",
-                self.chain(Fact::AnyUsage(node)),
+                self.chain(Fact::AnyUsage, node),
             ),
             false => {
                 let reason = self.why_kept(node).unwrap_or_else(|| "used".into());
@@ -201,7 +225,7 @@ impl Subject<'_> {
             sections.push(Section::new(
                 Verdict::Unknown,
                 "It can hold any value",
-                self.chain(Fact::AnySource(node)),
+                self.chain(Fact::AnySource, node),
             ));
         }
         let unread = self
@@ -221,14 +245,14 @@ impl Subject<'_> {
 
     /// A store alone makes its block needed, but a field that is read is the better reason.
     fn why_used(&self, node: Node) -> Vec<Line> {
-        let chain = self.chain(Fact::HasUsage(node));
+        let chain = self.chain(Fact::HasUsage, node);
         let mut facts = chain.iter().flat_map(|line| &line.facts);
         let is_by_store = facts.any(|&id| self.provenance().rule(id) == Rule::UsedByArgument);
         let read = self
             .cells(node)
             .into_iter()
             .find(|&cell| is_by_store && self.analysis.is_used(cell));
-        read.map_or(chain, |cell| self.chain(Fact::HasUsage(cell)))
+        read.map_or(chain, |cell| self.chain(Fact::HasUsage, cell))
     }
 
     fn explain_units(&self, name: &str, units: &Selection) -> Answer {
@@ -248,14 +272,14 @@ impl Subject<'_> {
             number(live.len()),
             count(functions.len(), "function")
         );
-        live.sort_by_cached_key(|&code| self.provenance().id(Fact::AnyUsage(self.code_node(code))));
+        live.sort_by_cached_key(|&code| self.derivation(Fact::AnyUsage, self.code_node(code)));
         let mut sections = vec![match live.first() {
             Some(&code) => {
                 let heading = format!("The nearest to a root is {}", self.function_words(code));
                 Section::new(
                     Verdict::Live,
                     heading,
-                    self.chain(Fact::AnyUsage(self.code_node(code))),
+                    self.chain(Fact::AnyUsage, self.code_node(code)),
                 )
             }
             None => Section::new(

@@ -1,6 +1,6 @@
 //! Nodes as noun phrases.
 
-use windrow_analysis::{Access, Builtin, Meaning};
+use windrow_analysis::{Access, Builtin, Meaning, Refinement};
 use windrow_ir::{Binding, Callee, CodeId, Cont, Prim, Simple, StaticData, Symbol, Var, tag};
 use windrow_rules::Node;
 
@@ -53,7 +53,17 @@ impl Subject<'_> {
         let Some(depth) = depth.checked_sub(1) else {
             return "a value".into();
         };
-        let of = |base| self.phrase(base, depth);
+        let (node, of) = (self.original(node), |base| self.phrase(base, depth));
+        match self.refinement(node) {
+            Some(Refinement::Arm(code, _)) => return self.function_words(code),
+            Some(Refinement::Constant(value)) => return format!("the integer {value}"),
+            Some(Refinement::Method(closure)) if let Some(&code) = self.closures.get(&closure) => {
+                return format!("the method {}", self.function_words(code));
+            }
+            Some(Refinement::Sent(Some(_))) => return "a method of that name".into(),
+            Some(Refinement::Sent(None)) => return "any method".into(),
+            _ => {}
+        }
         match self.meaning(node) {
             _ if self.closures.contains_key(&node) => format!(
                 "the closure of {}",

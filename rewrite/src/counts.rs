@@ -69,6 +69,8 @@ transformations! {
     FastPath,
     /// A function was simplified again.
     Resimplified,
+    /// No value could lead to an arm, so it went.
+    RemovedArm,
 }
 
 /// How often each transformation was applied: `counts[Transformation::Inlined]`.

@@ -135,7 +135,10 @@ impl Keeps {
                 {
                     keeps.push(((cont, 0), var));
                 }
-                let dies = |next| !is_live(next) && !only_raises(body, next);
+                let is_switch = matches!(body.conts[cont].terminator, Terminator::Switch(..));
+                let dies = |next| {
+                    !is_live(next) && !only_raises(body, next) || is_switch && !can_run(next)
+                };
                 if goes_on && body.successors(cont).any(dies) || !goes_on && !is_firm((cont, to)) {
                     keeps.push(((cont, to), var));
                 }

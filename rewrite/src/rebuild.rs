@@ -9,7 +9,8 @@ mod garbage;
 use rayon::prelude::*;
 use windrow_analysis::Decisions;
 use windrow_ir::{
-    Body, CodeId, EntityRef, Kind, Mutability, Program, Simple, Static, StaticData, Symbol,
+    Body, BodyBuilder, CodeId, EntityRef, Kind, Mutability, Program, Simple, Static, StaticData,
+    Symbol,
 };
 use windrow_runtime::{Observers, intrinsics};
 
@@ -38,6 +39,14 @@ pub fn rebuild(program: &mut Program, decisions: &Decisions) -> Counts {
         .for_each(|body| counts += body.1.clone());
     let codes = program.codes.values_mut().into_slice().par_iter_mut();
     codes.zip(bodies).zip(ids).for_each(|((code, body), id)| {
+        // It can only be applied in part, for which its arity is enough.
+        if body.is_none() && decisions.has_fixed_convention(id) {
+            let mut shell = BodyBuilder::new(code.arguments().iter().map(|&it| code.body.vars[it]));
+            shell.invalid();
+            (code.body, code.takes_closure) = (shell.finish(), false);
+            (code.name, code.location, code.zero_alloc) = Default::default();
+            return;
+        }
         // Dead code is left for `prune`, since nothing names it any more.
         code.body = body.unwrap_or_default().0;
         code.takes_closure = conventions[id].takes_closure;

@@ -161,13 +161,36 @@ impl Graph {
         function: Function,
         params: impl ExactSizeIterator<Item = Node>,
     ) {
+        self.witnesses(closure, function, params, true);
+    }
+
+    /// Like [`unknown_arity_witnesses`](Self::unknown_arity_witnesses), but only the last argument makes the code live.
+    /// A closure of dead code may then still be applied, and so must keep its arity.
+    pub fn curried_witnesses(
+        &mut self,
+        closure: Node,
+        function: Function,
+        params: impl ExactSizeIterator<Item = Node>,
+    ) {
+        self.witnesses(closure, function, params, false);
+    }
+
+    fn witnesses(
+        &mut self,
+        closure: Node,
+        function: Function,
+        params: impl ExactSizeIterator<Item = Node>,
+        is_live_if_applied: bool,
+    ) {
         let count = params.len();
         let mut link = closure;
         for (index, param) in params.enumerate() {
             self.parameter(link, Cofield::argument(0), param);
             if index + 1 < count {
                 let partial = self.add_node();
-                self.constructor(link, Field::CODE, function.code);
+                if is_live_if_applied {
+                    self.constructor(link, Field::CODE, function.code);
+                }
                 self.constructor(link, Field::result(0), partial);
                 link = partial;
             }

@@ -23,7 +23,15 @@ pub use write::{Writer, schema, write_facts, write_solution};
 
 /// Holds the format's version. Soufflé ignores it, and a folder without it is of version 1.
 const VERSION_FILE: &str = "windrow-facts.version";
-const VERSION: &str = "1";
+/// The version of a folder without labels or branches, and that of one with them.
+const VERSIONS: [&str; 2] = ["1", "2"];
+
+/// A relation whose columns are not all ids.
+type Layout = (&'static str, &'static [&'static str]);
+const LABEL: Layout = ("label", &["x", "label"]);
+const BRANCH: Layout = ("branch", &["arm", "parent", "subject", "filter"]);
+const ADMITS: Layout = ("admits", &["filter", "label"]);
+const LABELS: Layout = ("labels", &["x", "label"]);
 
 /// Why fact files could not be read or written.
 #[derive(Debug, thiserror::Error)]
@@ -59,8 +67,18 @@ pub enum Error {
         /// The column.
         column: &'static str,
     },
+    /// A label is not a number from 0 to 255.
+    #[error("{}:{line}: expected a label from 0 to 255, found {found:?}", path.display())]
+    Label {
+        /// The file.
+        path: PathBuf,
+        /// The line, from 1.
+        line: usize,
+        /// The column's text.
+        found: String,
+    },
     /// The folder was written in a format that this library does not know.
-    #[error("{}: fact files of version {found:?}, but this Windrow reads version {VERSION}", path.display())]
+    #[error("{}: fact files of version {found:?}, but this Windrow reads versions {}", path.display(), VERSIONS.join(" and "))]
     Version {
         /// The version file.
         path: PathBuf,

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::relation::{Column, Kind, Relation, Row, row};
-use crate::{Cofield, Field, Node};
+use crate::{Branch, Cofield, Field, Label, Labels, Node};
 
 /// A flow graph under construction.
 ///
@@ -15,8 +15,16 @@ use crate::{Cofield, Field, Node};
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Graph {
     #[serde(with = "crate::saved::padded_count")]
-    node_count: u32,
-    facts: Facts,
+    pub(crate) node_count: u32,
+    pub(crate) facts: Facts,
+    pub(crate) tests: Tests,
+}
+
+/// The relations that make code wait for a value.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Tests {
+    labels: Vec<(Node, Label)>,
+    branches: Vec<Branch>,
 }
 
 /// Declares [`Facts`] and the [`Graph`] method that adds to each of its relations.
@@ -65,6 +73,23 @@ macro_rules! relations {
                 $(self.facts.$name.extend(
                     other.facts.$name.iter().map(|&($($column),+)| ($($column.rename(&node, &field)),+)),
                 );)+
+                self.append_tests(other, &node);
+            }
+
+            /// Adds each of the [`Facts`] to the one of `parts` that `part` names for any of its nodes. A host
+            /// can then [`append`](Self::append) a function's facts once for each caller.
+            pub fn share_out(&self, parts: &mut [Graph], part: impl Fn(Node) -> Option<usize>) {
+                $(for &($($column),+) in &self.facts.$name {
+                    let found = std::cell::Cell::new(None);
+                    let note = |node| {
+                        found.set(found.get().or_else(|| part(node)));
+                        node
+                    };
+                    $($column.rename(note, |field| field);)+
+                    if let Some(index) = found.get() {
+                        parts[index].$name($($column),+);
+                    }
+                })+
             }
 
             /// A node that a fact names but that was never added, if there is one. [`solve`](crate::solve) panics on it.
@@ -77,6 +102,7 @@ macro_rules! relations {
                 $(for &($($column),+) in &self.facts.$name {
                     $($column.rename(note, |field| field);)+
                 })+
+                Graph::default().append_tests(self, note);
                 highest.get().filter(|node| node.0 >= self.node_count)
             }
 
@@ -163,10 +189,50 @@ impl Graph {
         (0..self.node_count).map(Node)
     }
 
-    /// The facts added so far.
+    /// The facts added so far, but for [labels](Self::labels) and [branches](Self::branches).
     #[inline]
     pub fn facts(&self) -> &Facts {
         &self.facts
+    }
+
+    /// `node` may be a value with this label. Labels travel as sources do, but a node that is given some takes no
+    /// others. The host must label every allocation that a branch may test.
+    #[inline]
+    pub fn label(&mut self, node: Node, label: Label) {
+        self.tests.labels.push((node, label));
+    }
+
+    /// `alias(parent, arm)` holds once `subject` is `any_source` or has one of the `admitted` labels. So `arm` can
+    /// guard the code behind a test, as a function's code guards its body.
+    #[inline]
+    pub fn branch(&mut self, arm: Node, parent: Node, subject: Node, admitted: Labels) {
+        self.tests.branches.push(Branch {
+            arm,
+            parent,
+            subject,
+            admitted,
+        });
+    }
+
+    /// The labels given so far.
+    pub fn labels(&self) -> &[(Node, Label)] {
+        &self.tests.labels
+    }
+
+    /// The branches added so far.
+    pub fn branches(&self) -> &[Branch] {
+        &self.tests.branches
+    }
+
+    pub(crate) fn has_tests(&self) -> bool {
+        !(self.labels().is_empty() && self.branches().is_empty())
+    }
+
+    fn append_tests(&mut self, other: &Graph, node: impl Fn(Node) -> Node) {
+        (other.labels().iter()).for_each(|it| self.label(node(it.0), it.1));
+        for it in other.branches() {
+            self.branch(node(it.arm), node(it.parent), node(it.subject), it.admitted);
+        }
     }
 }
 

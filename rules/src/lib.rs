@@ -37,6 +37,8 @@ pub mod fact_files;
 mod graph;
 mod ids;
 mod index;
+mod labels;
+mod merge;
 pub mod provenance;
 mod queries;
 mod relation;
@@ -50,6 +52,7 @@ pub use derived::{Derived, Description, Policy, Positions, Reading, Refusal, der
 pub use engine::{Engine, SolveOptions, solve};
 pub use graph::{Facts, Graph, INPUTS};
 pub use ids::{Cofield, Field, Node};
+pub use labels::{Branch, Label, Labels};
 pub use queries::Queries;
 pub use relation::{Column, Kind, OUTPUTS, Relation, Row};
 pub use solution::{SetLimitHits, Solution};

@@ -2,7 +2,8 @@
 //!
 //! Solving records nothing. [`Provenance::new`] derives the facts again, breadth first, and keeps the first step that
 //! reaches each one, so every proof is well founded and of least depth. The set limit is applied only when no other
-//! rule can be, so it is never blamed for what would hold without it.
+//! rule can be, so it is never blamed for what would hold without it. The alias of a [branch](Graph::branch)
+//! that [passes](Solution::passes) is taken as given.
 
 mod describe;
 mod search;

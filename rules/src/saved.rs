@@ -13,11 +13,12 @@ use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use bincode::config;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 
-use crate::{Graph, Solution};
+use crate::labels::Labelling;
+use crate::{Facts, Graph, Solution};
 
 /// The first bytes of every saved file.
 pub const MAGIC: &[u8; 8] = b"\x89Windrow";
@@ -31,11 +32,74 @@ pub trait Saved: Serialize + DeserializeOwned {
 
     /// Checks what decoding cannot, such as that ids are in range.
     fn validate(&self) -> Result<(), Problem>;
+
+    /// Decodes another version of the format, or gives `None` if that cannot be read.
+    fn migrate(_version: u32, _payload: Payload) -> Option<Result<Self, Problem>> {
+        None
+    }
+}
+
+/// The contents of a file whose checksum matches.
+#[derive(Clone, Copy, Debug)]
+pub struct Payload<'a> {
+    kind: &'static str,
+    bytes: &'a [u8],
+}
+
+impl Payload<'_> {
+    /// Decodes all of it.
+    pub fn decode<T: DeserializeOwned>(self) -> Result<T, Problem> {
+        // bincode allocates a string's claimed length unless given a limit, which must be a constant. It counts decoded
+        // bytes, of which one stored byte makes at most sixteen.
+        match self.bytes.len() {
+            ..0x10_0000 => self.decode_within::<T, { 16 << 20 }>(),
+            0x10_0000..0x200_0000 => self.decode_within::<T, { 16 << 25 }>(),
+            _ => self.decode_within::<T, { 16 << 30 }>(),
+        }
+    }
+
+    fn decode_within<T: DeserializeOwned, const LIMIT: usize>(self) -> Result<T, Problem> {
+        match bincode::serde::decode_from_slice(
+            self.bytes,
+            config::standard().with_limit::<LIMIT>(),
+        ) {
+            Ok((value, used)) if used == self.bytes.len() => Ok(value),
+            _ => Err(Problem::Invalid(format!(
+                "it does not decode as a {}",
+                self.kind
+            ))),
+        }
+    }
+}
+
+/// A graph as version 1 of its format has it, without labels and branches.
+#[doc(hidden)]
+#[derive(Serialize, Deserialize)]
+pub struct FirstGraph(#[serde(with = "padded_count")] u32, Facts);
+
+impl FirstGraph {
+    pub fn of(graph: Graph) -> Self {
+        Self(graph.node_count, graph.facts)
+    }
+}
+
+impl From<FirstGraph> for Graph {
+    fn from(FirstGraph(node_count, facts): FirstGraph) -> Self {
+        Self {
+            node_count,
+            facts,
+            ..Self::default()
+        }
+    }
 }
 
 impl Saved for Graph {
     const KIND: &'static str = "graph";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    fn migrate(version: u32, payload: Payload) -> Option<Result<Self, Problem>> {
+        (version == 1).then(|| payload.decode::<FirstGraph>().map(Self::from))
+    }
 
     fn validate(&self) -> Result<(), Problem> {
         self.missing_node().map_or(Ok(()), |node| {
@@ -50,11 +114,23 @@ impl Saved for Graph {
 
 impl Saved for Solution {
     const KIND: &'static str = "solution";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    fn migrate(version: u32, payload: Payload) -> Option<Result<Self, Problem>> {
+        let unlabelled = |(sources, usages, limit, hits)| Self {
+            sources,
+            usages,
+            limit,
+            hits,
+            labelling: Labelling::default(),
+        };
+        (version == 1).then(|| payload.decode().map(unlabelled))
+    }
 
     fn validate(&self) -> Result<(), Problem> {
-        let valid =
-            self.sources.is_valid(self.node_count()) && self.usages.is_valid(self.node_count());
+        let valid = self.sources.is_valid(self.node_count())
+            && self.usages.is_valid(self.node_count())
+            && self.labelling.is_valid(self.node_count());
         if valid {
             Ok(())
         } else {
@@ -186,11 +262,9 @@ pub fn from_bytes<T: Saved>(bytes: &[u8]) -> Result<T, Problem> {
     }
     let mut rest = &bytes[MAGIC.len() + 1 + found.len()..];
     let found = u32::from_le_bytes(take(&mut rest)?);
-    if found != T::VERSION {
-        return Err(Problem::Version {
-            found,
-            expected: T::VERSION,
-        });
+    let expected = T::VERSION;
+    if found > expected {
+        return Err(Problem::Version { found, expected });
     }
     let (length, checksum) = (
         u64::from_le_bytes(take(&mut rest)?),
@@ -202,13 +276,14 @@ pub fn from_bytes<T: Saved>(bytes: &[u8]) -> Result<T, Problem> {
     if rest.len() as u64 != length || crc32fast::hash(rest) != checksum {
         return Err(Problem::Checksum);
     }
-    // bincode allocates a string's claimed length unless given a limit, which must be a constant. It counts decoded
-    // bytes, of which one stored byte makes at most sixteen.
-    let value: T = match length {
-        ..0x10_0000 => decode::<T, { 16 << 20 }>(rest),
-        0x10_0000..0x200_0000 => decode::<T, { 16 << 25 }>(rest),
-        _ => decode::<T, { 16 << 30 }>(rest),
-    }?;
+    let payload = Payload {
+        kind: T::KIND,
+        bytes: rest,
+    };
+    let value: T = match found == expected {
+        true => payload.decode()?,
+        false => T::migrate(found, payload).ok_or(Problem::Version { found, expected })??,
+    };
     value.validate()?;
     Ok(value)
 }
@@ -217,16 +292,6 @@ fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N], Problem> {
     let (first, rest) = bytes.split_first_chunk().ok_or(Problem::Truncated)?;
     *bytes = rest;
     Ok(*first)
-}
-
-fn decode<T: Saved, const LIMIT: usize>(payload: &[u8]) -> Result<T, Problem> {
-    match bincode::serde::decode_from_slice(payload, config::standard().with_limit::<LIMIT>()) {
-        Ok((value, used)) if used == payload.len() => Ok(value),
-        _ => Err(Problem::Invalid(format!(
-            "it does not decode as a {}",
-            T::KIND
-        ))),
-    }
 }
 
 /// Stores a graph's node count with a byte of padding for every 32 nodes. Solving allocates for each node, so a forged

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Engine, Graph, Node, SolveOptions, solve};
+use crate::labels::Labelling;
+use crate::{Branch, Engine, Graph, Labels, Node, SolveOptions, solve};
 
 /// The least fixpoint of a [`Graph`]. Two solutions are equal when they answer every query alike.
 ///
@@ -15,11 +16,15 @@ pub struct Solution {
     pub(crate) limit: usize,
     /// Only the tuned engine counts these as it goes.
     pub(crate) hits: Option<SetLimitHits>,
+    pub(crate) labelling: Labelling,
 }
 
 impl PartialEq for Solution {
     fn eq(&self, other: &Self) -> bool {
-        self.sources == other.sources && self.usages == other.usages
+        let mut nodes = (0..self.node_count() as u32).map(Node);
+        self.sources == other.sources
+            && self.usages == other.usages
+            && nodes.all(|node| self.labels(node) == other.labels(node))
     }
 }
 
@@ -74,6 +79,17 @@ impl Solution {
     #[inline]
     pub fn usages(&self, node: Node) -> Option<&[Node]> {
         self.usages.set(node)
+    }
+
+    /// The labels that reach `node`; `None` when it may hold any value.
+    #[inline]
+    pub fn labels(&self, node: Node) -> Option<Labels> {
+        (!self.any_source(node)).then(|| self.labelling.of(node))
+    }
+
+    /// Whether a value that passes the test can reach a branch's subject.
+    pub fn passes(&self, branch: &Branch) -> bool {
+        (self.labels(branch.subject)).is_none_or(|labels| labels & branch.admitted != Labels::NONE)
     }
 
     /// How often the set limit was met in solving `graph`. Zero means that this is also the answer without a limit.

@@ -40,11 +40,18 @@ pub enum Intrinsic {
     ChangeHeader,
     /// It may copy a closure with all that it captures.
     MarshalClosures,
+    /// It gives the method that an object has for a label.
+    FindMethod,
+    /// It gives a record with the numbers of collections so far, at [`COLLECTION_COUNTS`].
+    Statistics,
     /// It would load bytecode.
     LoadCode,
     /// It is in the library that compresses marshalled data.
     Compress,
 }
+
+/// The positions of `minor_collections` and `major_collections` in `Gc.stat`.
+pub const COLLECTION_COUNTS: [u32; 2] = [3, 4];
 
 /// The meaning of each of a program's C functions.
 pub type Intrinsics = PrimaryMap<ExternId, Option<Intrinsic>>;
@@ -77,6 +84,8 @@ fn recognise(function: &Extern) -> Option<Intrinsic> {
             Intrinsic::ReadBacktrace
         }
         (b"caml_obj_truncate" | b"caml_obj_set_tag", _) => Intrinsic::ChangeHeader,
+        (b"caml_get_public_method", 2) => Intrinsic::FindMethod,
+        (b"caml_gc_quick_stat" | b"caml_gc_stat", 1) => Intrinsic::Statistics,
         (b"caml_reify_bytecode", _) => Intrinsic::LoadCode,
         (b"caml_zstd_initialize", _) => Intrinsic::Compress,
         (name, arity @ 2..)

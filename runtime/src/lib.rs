@@ -12,6 +12,7 @@
 //! assert_eq!(Intrinsic::of(&compare), Some(Intrinsic::Compare));
 //! ```
 
+mod classes;
 mod defined;
 mod descriptions;
 mod instructions;
@@ -20,8 +21,9 @@ mod observers;
 mod primitive;
 mod release;
 
+pub use classes::{CLASS_UNIT, ClassFunction, method_label, shorthand_operands};
 pub use instructions::Inline;
-pub use intrinsic::{Intrinsic, Intrinsics, intrinsics, may_make_bigarrays};
+pub use intrinsic::{COLLECTION_COUNTS, Intrinsic, Intrinsics, intrinsics, may_make_bigarrays};
 pub use observers::{Observers, Watcher};
 pub use primitive::Primitive;
 pub use release::{Feature, Release};

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use windrow::analysis::Precision;
 use windrow::bytecode::Detail;
 use windrow::{Observer, Stage};
 
@@ -46,7 +47,12 @@ pub(super) fn examine_all<T>(
         ));
     }
     solving.assuming.apply(&mut batch.program)?;
-    let analysis = windrow::analyze(&batch.program, solving.options(), stages);
+    let analysis = windrow::analyze_with(
+        &batch.program,
+        Precision::Contexts,
+        solving.options(),
+        stages,
+    );
     stages.stage(Stage::Report);
     let subject = Subject::new(&batch.program, &analysis, solving.options());
     if detail == Detail::Source {

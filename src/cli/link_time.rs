@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
-use windrow::analysis::{Decisions, JointSolution, Scope, Tally, UnitGraph, World};
+use windrow::analysis::{
+    Decisions, FirstUnitGraph, JointSolution, Precision, Scope, Tally, UnitGraph, World,
+};
 use windrow::bytecode::Detail;
-use windrow::rules::saved::{self, Problem, Saved};
+use windrow::rules::saved::{self, Payload, Problem, Saved};
 use windrow::{Candidate, Input, Member, Observer, Stage, codegen, rewrite};
 
 use super::assume::{Primitives, Roots};
@@ -22,6 +24,13 @@ struct Graphs(Vec<(UnitGraph, bool)>);
 impl Saved for Graphs {
     const KIND: &'static str = "set of unit graphs";
     const VERSION: u32 = UnitGraph::VERSION;
+
+    fn migrate(version: u32, payload: Payload) -> Option<Result<Self, Problem>> {
+        let upgrade = |units: Vec<(FirstUnitGraph, bool)>| {
+            units.into_iter().map(|it| (it.0.into(), it.1)).collect()
+        };
+        (version == 1).then(|| payload.decode().map(upgrade).map(Self))
+    }
 
     fn validate(&self) -> Result<(), Problem> {
         self.0.iter().try_for_each(|unit| unit.0.validate())
@@ -59,7 +68,12 @@ impl Graph {
         stages.stage(Stage::Read);
         let members = read_units(&self.input, &self.output, &self.primitives)?;
         stages.stage(Stage::Traverse);
-        let graph = |member: &Member| (UnitGraph::of(member.input.program()), member.is_optional);
+        let graph = |member: &Member| {
+            (
+                UnitGraph::with_precision(member.input.program(), Precision::Contexts),
+                member.is_optional,
+            )
+        };
         let graphs = Graphs(members.par_iter().map(graph).collect());
         output::write(Some(&self.output), &saved::to_bytes(&graphs))
     }

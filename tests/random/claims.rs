@@ -1,7 +1,7 @@
 //! Checks what an analysis claims against what a run does.
 
-use windrow::analysis::{Analysis, Builtin, Meaning};
-use windrow::ir::{CodeId, Observer, Origin, Program, StaticData, Var};
+use windrow::analysis::{Analysis, Builtin, Constants, Meaning};
+use windrow::ir::{CodeId, Cont, Observer, Origin, Program, StaticData, Var};
 use windrow::rules::Node;
 
 pub(crate) struct Claims<'a> {
@@ -10,6 +10,22 @@ pub(crate) struct Claims<'a> {
 }
 
 impl Claims<'_> {
+    fn allows(
+        &self,
+        code: CodeId,
+        var: Var,
+        found: i64,
+        has: impl Fn(&Constants) -> bool,
+    ) -> Result<(), String> {
+        let node = self.analysis.nodes().var(code, var);
+        match self.analysis.constants(node) {
+            Some(known) if self.analysis.is_used(node) && !has(&known) => {
+                Err(format!("{found} is not among {known:?}"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Whether `source` stands for the values that are made there.
     fn stands_for(&self, source: Node, origin: Origin) -> bool {
         let nodes = self.analysis.nodes();
@@ -41,6 +57,25 @@ impl Observer for Claims<'_> {
             true => Ok(()),
             false => Err("it runs, but the analysis calls it dead".into()),
         }
+    }
+
+    fn reach(&mut self, code: CodeId, cont: Cont) -> Result<(), String> {
+        match self.analysis.can_reach(code, cont) {
+            true => Ok(()),
+            false => Err(format!("{cont} runs, but the analysis calls it dead")),
+        }
+    }
+
+    fn integer(&mut self, code: CodeId, var: Var, value: i64) -> Result<(), String> {
+        self.allows(code, var, value, |known| {
+            known.integers.iter().any(|it| it.contains(&value))
+        })
+    }
+
+    fn tag(&mut self, code: CodeId, var: Var, tag: u8) -> Result<(), String> {
+        self.allows(code, var, tag.into(), |known| {
+            known.tags.iter().any(|it| it.contains(&tag))
+        })
     }
 
     fn bind(&mut self, code: CodeId, var: Var, origin: Origin) -> Result<(), String> {

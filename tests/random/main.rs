@@ -63,7 +63,12 @@ fn interpret(program: &Program, observer: Option<&mut dyn Observer>) -> Result<B
 /// Runs a program, which the interpreter verifies first, and holds its analysis to that run.
 fn interpret_checked(program: &Program, options: SolveOptions) -> Result<Behaviour, String> {
     ir::verify(program).map_err(|errors| errors.to_string())?;
-    let analysis = &windrow::analyze(program, options, &mut ());
+    let analysis = &windrow::analyze_with(
+        program,
+        windrow::analysis::Precision::Contexts,
+        options,
+        &mut (),
+    );
     interpret(program, Some(&mut Claims { program, analysis }))
 }
 

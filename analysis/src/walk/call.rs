@@ -1,13 +1,15 @@
 //! How each kind of call becomes edges.
 
-use windrow_ir::{ArgumentUse, Callee, Cont, Destination, Extern, Kind, Outcome, Simple};
+use windrow_ir::{
+    ArgumentUse, Callee, Cont, Destination, Extern, Kind, MethodKind, Outcome, Simple,
+};
 use windrow_rules::Node;
-use windrow_runtime::Intrinsic;
+use windrow_runtime::{Intrinsic, Watcher};
 
 use super::Walk;
 use crate::accumulator::{Call, Definition};
 use crate::nodes::Extra;
-use crate::{Access, Builtin, Input};
+use crate::{Access, Builtin, Input, methods};
 
 impl<'a> Walk<'a> {
     pub(super) fn call(
@@ -19,13 +21,20 @@ impl<'a> Walk<'a> {
         exception: Node,
     ) {
         let (guard, mut results) = (self.guard, self.receivers(destination));
-        let site = Extra::Foreign(guard, cont.as_u32());
+        let (site, outer) = (
+            Extra::Foreign(self.code, cont.as_u32()),
+            self.guard_at(destination),
+        );
         match callee {
             Callee::Direct(code) => {
                 let (target, arguments) = (self.context.nodes.function(code), self.nodes(operands));
-                self.out
-                    .graph
-                    .call(guard, target, arguments, results, exception);
+                if self.context.has_arms() {
+                    self.defer(cont, target.code(), true, operands, destination, exception);
+                } else {
+                    self.out
+                        .graph
+                        .call(guard, target, arguments, results, exception);
+                }
                 // So every call of what `printf` returns, for one, shares a widget.
                 if matches!(destination, Destination::Cont(next) if self.entries.is_single(next)) {
                     for (to, result) in self.receivers(destination).zip(target.results()) {
@@ -35,21 +44,16 @@ impl<'a> Walk<'a> {
             }
             Callee::KnownArity | Callee::UnknownArity => {
                 let (arguments, closure) = operands.split_at(operands.len() - 1);
-                let (start, nodes) = (
-                    self.out.call_nodes.len() + arguments.len(),
-                    self.nodes(arguments),
-                );
-                self.out.call_nodes.extend(nodes.chain(results));
-                let call = Call {
-                    guard,
-                    cont: cont.as_u32(),
-                    callee: self.node(closure[0]),
-                    is_known_arity: callee == Callee::KnownArity,
-                    arguments: arguments.len() as u32,
-                    results: (self.out.call_nodes.len() - start) as u32,
+                let (closure, is_known_arity) =
+                    (self.node(closure[0]), callee == Callee::KnownArity);
+                self.defer(
+                    cont,
+                    closure,
+                    is_known_arity,
+                    arguments,
+                    destination,
                     exception,
-                };
-                self.out.calls.push(call);
+                );
             }
             Callee::C(id) => {
                 let site = self.out.extra(site);
@@ -58,6 +62,7 @@ impl<'a> Walk<'a> {
                     &self.context.program.externs[id],
                     operands,
                     results.next(),
+                    outer,
                 );
             }
             Callee::Method(_) | Callee::Effect(_) => {
@@ -65,18 +70,81 @@ impl<'a> Walk<'a> {
                 self.out.graph.needs(guard, site);
                 self.nodes(operands)
                     .for_each(|operand| self.out.graph.opaque_use(site, operand));
-                results.for_each(|result| self.out.graph.any_source(result));
+                for result in results {
+                    match outer == guard {
+                        true => self.out.graph.any_source(result),
+                        false => self.send(outer, result, Builtin::Outside.node()),
+                    }
+                }
+                match (callee, operands.last()) {
+                    (Callee::Method(MethodKind::Label), Some(&Simple::Int(label))) => {
+                        self.sends(site, label.try_into().ok())
+                    }
+                    // The places of a class's own methods have been traced.
+                    (Callee::Method(MethodKind::Index), _)
+                        if self.context.methods.contains_key(&self.id) => {}
+                    (Callee::Method(_), _) => self.sends(site, None),
+                    _ => {}
+                }
             }
         }
     }
 
-    fn c_call(&mut self, site: Node, c: &Extern, operands: &[Simple], result: Option<Node>) {
+    fn sends(&mut self, site: Node, label: Option<methods::MethodLabel>) {
+        if self.context.has_arms() && !methods::is_library(self.context.program, self.id) {
+            self.out.notes.sends.push((site, label));
+        }
+    }
+
+    fn defer(
+        &mut self,
+        cont: Cont,
+        callee: Node,
+        is_known_arity: bool,
+        arguments: &'a [Simple],
+        destination: Destination,
+        exception: Node,
+    ) {
+        let start = self.out.call_nodes.len() + arguments.len();
+        let nodes = self.nodes(arguments).chain(self.receivers(destination));
+        self.out.call_nodes.extend(nodes);
+        if self.guard_at(destination) != self.guard {
+            self.receivers(destination)
+                .for_each(|result| self.out.define(result, Definition::Joined));
+        }
+        self.out.calls.push(Call {
+            guard: self.guard,
+            cont: cont.as_u32(),
+            callee,
+            is_known_arity,
+            arguments: arguments.len() as u32,
+            results: (self.out.call_nodes.len() - start) as u32,
+            exception,
+        });
+    }
+
+    fn c_call(
+        &mut self,
+        site: Node,
+        c: &Extern,
+        operands: &[Simple],
+        result: Option<Node>,
+        outer: Node,
+    ) {
         let guard = self.guard;
         self.out
             .graph
             .needs(result.filter(|_| c.removable).unwrap_or(guard), site);
-        if let Some(Intrinsic::Watch(..)) = Intrinsic::of(c) {
+        let intrinsic = Intrinsic::of(c);
+        if let Some(Intrinsic::Watch(..)) = intrinsic {
             self.out.graph.opaque_use(site, Builtin::Watcher.node());
+            self.is_unique = true;
+        }
+        if let Some(
+            Intrinsic::Watch(Watcher::Stub, _) | Intrinsic::FindMethod | Intrinsic::MarshalClosures,
+        ) = intrinsic
+        {
+            self.sends(site, None);
         }
         let moves = |usage| matches!(usage, ArgumentUse::Element | ArgumentUse::Elements);
         let has_elements = c.params.iter().any(|param| moves(param.1));
@@ -110,7 +178,7 @@ impl<'a> Walk<'a> {
                     self.out.graph.needs(site, elements);
                     result
                         .into_iter()
-                        .for_each(|result| self.out.graph.alias(result, node));
+                        .for_each(|result| self.send(outer, result, node));
                 }
                 _ => {}
             }
@@ -126,7 +194,7 @@ impl<'a> Walk<'a> {
         };
         result
             .into_iter()
-            .for_each(|result| self.out.graph.alias(result, source));
+            .for_each(|result| self.send(outer, result, source));
     }
 
     fn elements(&mut self, site: Node, array: Simple) -> Node {

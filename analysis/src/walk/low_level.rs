@@ -17,7 +17,8 @@ impl<'a> Walk<'a> {
                 let is_value = |&&arg: &&Simple| self.body.kind_of(arg) == Kind::Value;
                 let (values, numbers) = args.split_at(args.iter().take_while(is_value).count());
                 let fields: Vec<_> = self.nodes(values).chain([Builtin::String.node()]).collect();
-                self.out.block(result, tag, mutability, fields.into_iter());
+                self.out
+                    .block(self.context, result, tag, mutability, fields.into_iter());
                 self.need_all(result, numbers);
                 // The flat part is found by the block's size, so the layout must stay.
                 return self.read(result, Access::Whole, binding.var.into());

@@ -192,6 +192,13 @@ impl<'a, 'o> Machine<'a, 'o> {
         };
         self.place = Place::Binding(self.frame.code, var);
         let heard = observer.bind(self.frame.code, var, self.heap.origin(value));
+        let heard = heard.and_then(|()| match value {
+            Value::Int(n) => observer.integer(self.frame.code, var, n),
+            Value::Pointer(..) if let Ok(tag) = self.heap.tag(value) => {
+                observer.tag(self.frame.code, var, tag)
+            }
+            _ => Ok(()),
+        });
         heard.map_err(FaultCause::Observer)
     }
 
@@ -219,6 +226,9 @@ impl<'a, 'o> Machine<'a, 'o> {
         if !expected.clone().eq(found.clone()) {
             let (expected, found) = (expected.collect(), found.collect());
             return Err(FaultCause::Mismatch { expected, found });
+        }
+        if let Some(observer) = &mut self.observer {
+            (observer.reach(self.frame.code, cont)).map_err(FaultCause::Observer)?;
         }
         for (index, &param) in body[data.params].iter().enumerate() {
             self.bind(param, self.passed[index])?;

@@ -82,10 +82,7 @@ impl Subject<'_> {
     }
 
     fn evidence(&self, allocation: Node, refusal: Refusal) -> Vec<Line> {
-        let (solution, facts) = (
-            self.analysis.solution(),
-            self.analysis.flow().graph().facts(),
-        );
+        let (solution, facts) = (self.analysis.merged(), self.analysis.flow().graph().facts());
         let usages = solution.usages(allocation).unwrap_or_default();
         let is_reached = |node: &Node| usages.binary_search(node).is_ok();
         let is_in_live_code = |node| {
@@ -169,7 +166,7 @@ impl Subject<'_> {
                 lines.collect()
             }
             Refusal::Mixed => match readers().find(|&reader| solution.any_source(reader)) {
-                Some(reader) => return self.chain(Fact::AnySource(reader)),
+                Some(reader) => return self.chain(Fact::AnySource, reader),
                 None => companions()
                     .filter(|&(_, other)| self.shape(other) != self.shape(allocation))
                     .map(also)

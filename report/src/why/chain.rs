@@ -1,24 +1,34 @@
 //! A derivation in words. Steps through nodes that the source does not show join the next sentence.
 
 use windrow_analysis::Watcher;
-use windrow_analysis::{Access, Builtin, Input, Meaning};
+use windrow_analysis::{Access, Builtin, Input, Meaning, Refinement};
 use windrow_ir::{Callee, CodeId, Cont, Continuation, StaticData};
 use windrow_rules::Node;
 use windrow_rules::provenance::{Fact, FactId, Rule};
 
 use super::Line;
+use super::matching::Link;
 use crate::Subject;
 use crate::names::Position;
 use crate::nodes::Definition;
 
 impl Subject<'_> {
-    /// From a root to `fact`, which holds.
-    pub(super) fn chain(&self, fact: Fact) -> Vec<Line> {
+    /// From a root to a mark that holds of `node`.
+    pub(super) fn chain(&self, mark: fn(Node) -> Fact, node: Node) -> Vec<Line> {
         let provenance = self.provenance();
-        let ids: Vec<_> =
-            std::iter::successors(provenance.id(fact), |&id| provenance.flow_parent(id)).collect();
+        let links = self.derivation(mark, node).map(|id| self.links(id));
         let (mut lines, mut facts) = (Vec::<Line>::new(), Vec::new());
-        for &id in ids.iter().rev() {
+        for link in links.into_iter().flatten() {
+            let id = match link {
+                Link::Derived(id) => id,
+                Link::Told(line) => {
+                    lines.push(Line {
+                        facts: std::mem::take(&mut facts),
+                        ..line
+                    });
+                    continue;
+                }
+            };
             // How a stored value came to exist says nothing of why its block is needed.
             if provenance.rule(id) == Rule::UsedByArgument {
                 facts.splice(..0, lines.drain(..).flat_map(|line| line.facts));
@@ -47,9 +57,15 @@ impl Subject<'_> {
         else {
             return None;
         };
+        let (exact, node) = (node, self.original(node));
+        let is_from_copy = |other| other != exact && self.original(other) == node;
+        if matches!(step.premises.get(1), Some(&(Fact::OpaqueUse { to, .. } | Fact::Needs { to, .. })) if is_from_copy(to))
+        {
+            return None;
+        }
         let (it, limit) = (self.words(node), self.options.set_limit);
         let text = match (step.rule, step.premises.get(1).copied()) {
-            (Rule::Given, _) if step.conclusion == Fact::AnyUsage(node) => {
+            (Rule::Given, _) if step.conclusion == Fact::AnyUsage(exact) => {
                 return Some(self.given_usage(node));
             }
             (Rule::Given | Rule::UnknownByZeroAlloc, _) => self.given_source(node)?,
@@ -159,6 +175,7 @@ impl Subject<'_> {
     /// The first call in `caller` whose code node, of a function or a widget, passes the test.
     fn call_site(&self, caller: CodeId, test: impl Fn(Node) -> bool) -> Option<&Continuation> {
         let sites = self.program.codes[caller].body.conts.iter();
+        let sites = sites.filter(|&(cont, _)| self.analysis.can_reach(caller, cont));
         let sites = sites.filter(|&(cont, _)| self.called_node(caller, cont).is_some_and(&test));
         sites.map(|(_, data)| data).min_by_key(|data| {
             data.location
@@ -215,7 +232,10 @@ impl Subject<'_> {
     fn opaque_use(&self, user: Node, used: Node) -> Line {
         let it = self.words(used);
         let text = match self.meaning(user) {
-            Meaning::Code(caller) => {
+            _ if let Some(Refinement::Sent(_)) = self.refinement(user) => {
+                format!("so {it} can run")
+            }
+            _ if let Some(caller) = self.guarded(user) => {
                 // The rest of an over-application is at the call whose result it applies.
                 let applied = match self.meaning(used) {
                     Meaning::Widget(callee) => self.owner(callee).map(|code| self.code_node(code)),
@@ -248,6 +268,10 @@ impl Subject<'_> {
                     self.words(user)
                 )
             }
+            Meaning::Cell(block, _) => format!(
+                "{} can be forced or read, so {it} escapes",
+                self.words(block)
+            ),
             _ => format!(
                 "{it} goes into {}, which the runtime manages, and so escapes",
                 self.words(user)
@@ -268,7 +292,7 @@ impl Subject<'_> {
             Watcher::Stub => "a C stub may free or have the address of",
             _ => "code outside the program may watch",
         };
-        let holds = if self.analysis.solution().any_source(node) {
+        let holds = if self.analysis.merged().any_source(node) {
             "may hold"
         } else {
             "holds"
@@ -281,6 +305,15 @@ impl Subject<'_> {
         match (self.meaning(user), self.meaning(needed)) {
             _ if let Some(reason) = self.why_kept(needed) => {
                 Some(self.line(format!("{it} is {reason}"), needed))
+            }
+            _ if let Some(Refinement::Sent(_)) = self.refinement(needed) => {
+                let sender = self
+                    .owner(user)
+                    .map_or("code outside the program".into(), |it| {
+                        self.function_words(it)
+                    });
+                let is_told = matches!(self.refinement(user), Some(Refinement::Sent(_)));
+                (!is_told).then(|| self.line(format!("{sender} can send {it}"), user))
             }
             (_, Meaning::Foreign(..)) => None,
             (Meaning::Builtin(Builtin::Outside), _) => {
@@ -297,7 +330,7 @@ impl Subject<'_> {
                     user,
                 ))
             }
-            (Meaning::Code(_), _) => {
+            _ if self.guarded(user).is_some() => {
                 let user = self.words(user);
                 let it = Some(within(it, &user)).filter(|it| it != "a value")?;
                 Some(self.line(format!("{user} uses {it}"), needed))
@@ -327,7 +360,7 @@ impl Subject<'_> {
         let who = self
             .owner(reader)
             .map_or("the runtime".into(), |code| self.function_words(code));
-        let place = if self.node_kind(reader) == "function" {
+        let place = if self.guarded(reader).is_some() {
             base
         } else {
             reader

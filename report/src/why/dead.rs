@@ -1,25 +1,30 @@
 //! Why something is dead. Nothing derives that, so this shows where each would-be use ends.
 
 use hashbrown::HashMap;
-use windrow_analysis::{Access, Meaning};
-use windrow_ir::CodeId;
+use windrow_analysis::{Access, Meaning, Refinement};
+use windrow_ir::{CodeId, Prim, tag};
 use windrow_rules::Node;
 
 use super::{Line, abridged};
 use crate::Subject;
+use crate::arms::Arm;
 
 /// For each dead function, the nodes that can hold its closure and the code that calls it directly.
-pub(crate) struct Mentions(HashMap<CodeId, Vec<Node>>);
+pub(crate) struct Mentions {
+    nodes: HashMap<CodeId, Vec<Node>>,
+    /// The dead arms of live code that name it.
+    arms: HashMap<CodeId, Vec<Arm>>,
+}
 
 impl Mentions {
     pub(crate) fn new(subject: &Subject) -> Self {
         let analysis = subject.analysis;
-        let mut dead = vec![None; analysis.solution().node_count()];
+        let mut dead = vec![None; analysis.merged().node_count()];
         for (closure, &code) in &subject.closures {
             dead[closure.index()] = Some(code).filter(|&code| !analysis.is_live(code));
         }
         let mut mentions = HashMap::<CodeId, Vec<Node>>::new();
-        for node in analysis.flow().graph().nodes() {
+        for node in (analysis.flow().graph().nodes()).filter(|&it| subject.original(it) == it) {
             let sources = analysis.sources(node).unwrap_or_default().iter();
             for code in sources
                 .filter(|&&source| source != node)
@@ -50,7 +55,36 @@ impl Mentions {
                 }
             }
         }
-        Self(mentions)
+        let mut arms = HashMap::<CodeId, Vec<Arm>>::new();
+        for (code, body) in subject
+            .program
+            .codes
+            .iter()
+            .map(|(id, code)| (id, &code.body))
+        {
+            for (cont, arm) in subject.closed_arms(code) {
+                let made = body[body.conts[cont].bindings]
+                    .iter()
+                    .map(|it| it.var.into());
+                let operands = made.chain(body[body.conts[cont].operands].iter().copied());
+                let sources =
+                    operands.filter_map(|it| analysis.sources(analysis.nodes().operand(code, it)));
+                let called = subject
+                    .called_node(code, cont)
+                    .and_then(|it| subject.guarded(it));
+                for named in sources
+                    .flatten()
+                    .filter_map(|it| dead[it.index()])
+                    .chain(called)
+                {
+                    arms.entry(named).or_default().push(arm);
+                }
+            }
+        }
+        Self {
+            nodes: mentions,
+            arms,
+        }
     }
 }
 
@@ -67,8 +101,23 @@ impl Subject<'_> {
             return vec![Line::new(text, self.function_position(creator))];
         }
         let (mut users, mut holders) = (Vec::new(), Vec::new());
-        for &node in mentions.0.get(&code).into_iter().flatten() {
+        let mut reasons = self.waiting(code);
+        for &arm in mentions.arms.get(&code).into_iter().flatten() {
+            let text = format!(
+                "{} uses it, but behind {}",
+                self.function_words(arm.code),
+                self.refusal_words(arm)
+            );
+            reasons.push(Line::new(text, self.arm_position(arm)));
+        }
+        for &node in mentions.nodes.get(&code).into_iter().flatten() {
             match (self.meaning(node), self.node_kind(node)) {
+                _ if let Some(Refinement::Method(_)) = self.refinement(node) => {
+                    reasons.push(self.line(
+                        "it is a method, and no live code sends its name".into(),
+                        node,
+                    ));
+                }
                 (Meaning::Var(user, _) | Meaning::Code(user), _)
                     if !self.analysis.is_live(user) =>
                 {
@@ -117,9 +166,36 @@ impl Subject<'_> {
                 holder,
             )
         });
-        let mut lines = abridged(users.chain(holders).collect());
+        let mut lines = abridged(reasons.into_iter().chain(users).chain(holders).collect());
         if lines.is_empty() {
             lines.push(Line::new("nothing else refers to it".into(), None));
+        }
+        lines
+    }
+
+    /// What a dead function's closure, which exists, still waits for.
+    fn waiting(&self, code: CodeId) -> Vec<Line> {
+        let (mut lines, position) = (Vec::new(), self.function_position(code));
+        if self.decisions().has_fixed_convention(code) {
+            lines.push(Line::new(
+                "it is applied, but never to all of its arguments".into(),
+                position.clone(),
+            ));
+        }
+        if let Some(creator) = self.functions[code].creator {
+            let body = &self.program.codes[creator].body;
+            let lazies = body
+                .bindings()
+                .iter()
+                .filter(|it| matches!(it.prim, Prim::MakeBlock(tag::LAZY, _)));
+            let mut thunks =
+                lazies.map(|it| self.analysis.nodes().operand(creator, body[it.args][0]));
+            if thunks.any(|thunk| self.closures.get(&thunk) == Some(&code)) {
+                lines.push(Line::new(
+                    "it is the body of a lazy value that nothing forces".into(),
+                    position,
+                ));
+            }
         }
         lines
     }
@@ -153,7 +229,7 @@ impl Subject<'_> {
     }
 
     fn idle_readers(&self, block: Node, position: u32) -> Vec<Line> {
-        let bases = self.analysis.solution().usages(block).unwrap_or_default();
+        let bases = self.analysis.merged().usages(block).unwrap_or_default();
         let accessors = self.analysis.flow().graph().facts().accessor.iter();
         let reads = accessors.filter(|&&(_, field, base)| {
             (Access::of(field).position() == Some(position) || field == Access::Element.field())

@@ -240,12 +240,11 @@ impl<'a> Rebuilder<'a> {
         self.old[continuation.params].iter().map(place).collect()
     }
 
-    /// Whether all of a continuation's parameters can exist, so that it can run.
+    /// Whether a continuation can be reached, with all of its parameters.
     pub(super) fn can_run(&self, cont: Cont) -> bool {
         let params = &self.old[self.old.conts[cont].params];
-        params
-            .iter()
-            .all(|&param| self.analysis.can_exist(self.node(param)))
+        self.analysis.can_reach(self.id, cont)
+            && (params.iter()).all(|&param| self.analysis.can_exist(self.node(param)))
     }
 
     /// The new continuation for an old one, which is thereby reachable.
@@ -308,15 +307,27 @@ impl<'a> Rebuilder<'a> {
     fn switch(&mut self, scrutinee: Simple, cases: &[Case], default: Option<Cont>) {
         match (self.value(scrutinee), default) {
             (Value::Single(simple), _) if self.analysis.can_exist(self.node(scrutinee)) => {
-                let cases: SmallVec<[Case; 4]> = cases
-                    .iter()
+                let (analysis, id) = (self.analysis, self.id);
+                let is_open = |target: &Cont| analysis.can_reach(id, *target);
+                let open = cases.iter().filter(|case| is_open(&case.target));
+                let open: SmallVec<[Case; 4]> = open
                     .map(|case| Case {
                         target: self.target(case.target),
                         ..*case
                     })
                     .collect();
-                let default = default.map(|default| self.target(default));
-                self.out.switch(simple, cases, default);
+                let otherwise = default.filter(is_open).map(|default| self.target(default));
+                let removed = cases.len() - open.len()
+                    + usize::from(default.is_some() && otherwise.is_none());
+                self.counts.add(Transformation::RemovedArm, removed);
+                let mut targets = open.iter().map(|case| case.target).chain(otherwise);
+                match targets.next() {
+                    None => self.out.invalid(),
+                    Some(only) if targets.all(|other| other == only) => {
+                        self.out.jump(only, &[], None)
+                    }
+                    Some(_) => self.out.switch(simple, open, otherwise),
+                }
             }
             (Value::Fields(..), Some(default)) => {
                 let default = self.target(default);

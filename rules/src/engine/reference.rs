@@ -1,7 +1,8 @@
 //! The specification, rule for rule, in crepe.
 
+use crate::labels::Labelling;
 use crate::solution::Side;
-use crate::{Cofield, Field, Graph, Node, Solution};
+use crate::{Cofield, Field, Graph, Labels, Node, Solution};
 
 // crepe keeps inputs apart from derived relations, hence the `Given` copies.
 crepe::crepe! {
@@ -18,10 +19,13 @@ crepe::crepe! {
     @input struct GivenAnySource(Node);
     @input struct ZeroAllocSource(Node);
     @input struct LocalField(Field);
+    @input struct Label(Node, crate::Label);
+    @input struct Branch(Node, Node, Node, Labels);
 
     struct Alias(Node, Node);
     struct EscapingField(Field, Node);
     struct ReadingField(Field, Node);
+    struct HasLabel(Node);
 
     @output struct AnyUsage(Node);
     @output struct AnySource(Node);
@@ -29,6 +33,7 @@ crepe::crepe! {
     @output struct HasSource(Node);
     @output struct ReachedBy(Node, Node);
     @output struct Reaches(Node, Node);
+    @output struct Labelled(Node, crate::Label);
 
     ReachedBy(x, x) <- Constructor(x, _, _);
     ReachedBy(x, x) <- Parameter(x, _, _);
@@ -42,6 +47,12 @@ crepe::crepe! {
     Alias(to, from) <- ReachedBy(u, s), Argument(from, c, u), Parameter(s, c, to);
     Alias(to, from) <- AnyUsage(guard), Propagate(guard, to, from);
     Alias(to, from) <- AnySource(guard), AliasIfAnySource(guard, to, from);
+
+    HasLabel(x) <- Label(x, _);
+    Labelled(x, l) <- Label(x, l);
+    Labelled(to, l) <- Labelled(from, l), Alias(to, from), !HasLabel(to);
+    Alias(parent, arm) <- Branch(arm, parent, x, admitted), Labelled(x, l), (admitted.contains(l));
+    Alias(parent, arm) <- Branch(arm, parent, x, _), AnySource(x);
 
     EscapingField(f, from) <- AnyUsage(base), Constructor(base, f, from), LocalField(f);
     ReadingField(f, to) <- AnySource(base), Accessor(to, f, base), LocalField(f);
@@ -147,11 +158,19 @@ fn run(graph: &Graph, any_usage: &[Node], any_source: &[Node], limit: usize) -> 
     program.extend(any_source.iter().copied().map(GivenAnySource));
     program.extend(facts.zero_alloc_source.iter().copied().map(ZeroAllocSource));
     program.extend(facts.local_field.iter().copied().map(LocalField));
+    program.extend(graph.labels().iter().map(|&(x, l)| Label(x, l)));
+    let branches = graph.branches().iter();
+    program.extend(branches.map(|it| Branch(it.arm, it.parent, it.subject, it.admitted)));
 
-    let (any_usage, any_source, has_usage, has_source, reached_by, reaches) = program.run();
+    let (any_usage, any_source, has_usage, has_source, reached_by, reaches, labelled) =
+        program.run();
     Solution {
         limit,
         hits: None,
+        labelling: Labelling::from_relation(
+            graph.node_count(),
+            labelled.into_iter().map(|Labelled(x, l)| (x, l)),
+        ),
         sources: Side::from_relations(
             graph.node_count(),
             has_source.into_iter().map(|HasSource(x)| x),

@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use ascent::{Lattice, ascent_run_par};
 
+use crate::labels::Labelling;
 use crate::solution::Side;
-use crate::{Cofield, Field, Graph, Node, Solution};
+use crate::{Cofield, Field, Graph, Label, Labels, Node, Solution};
 
 /// Sets stop growing beyond this size in the first stage.
 const FIRST_CAP: usize = 4;
@@ -41,6 +42,10 @@ fn run(graph: &Graph, seeds: &Seeds, cap: usize, limit: usize) -> (Seeds, Soluti
         cap,
     };
 
+    let branches: Vec<_> = (graph.branches().iter())
+        .map(|it| (it.arm, it.parent, it.subject, it.admitted))
+        .collect();
+
     // In a rule of three atoms the one that grows comes first: ascent joins from the left.
     let solved = ascent_run_par! {
         relation alias(Node, Node) = distinct(&seeds.alias).collect();
@@ -55,6 +60,9 @@ fn run(graph: &Graph, seeds: &Seeds, cap: usize, limit: usize) -> (Seeds, Soluti
         relation any_usage(Node) = distinct(&seeds.any_usage).map(|x| (x,)).collect();
         relation any_source(Node) = distinct(&seeds.any_source).map(|x| (x,)).collect();
         relation local_field(Field) = distinct(&facts.local_field).map(|f| (f,)).collect();
+        relation label(Node, Label) = distinct(graph.labels()).collect();
+        relation branch(Node, Node, Node, Labels) = distinct(&branches).collect();
+        relation labelled(Node, Label);
         relation escaping_field(Field, Node);
         relation reading_field(Field, Node);
         relation has_usage(Node);
@@ -78,6 +86,11 @@ fn run(graph: &Graph, seeds: &Seeds, cap: usize, limit: usize) -> (Seeds, Soluti
         alias(to, from) <-- usages(s, set), parameter(s, c, to), for u in set.known(), argument(from, c, u);
         alias(to, from) <-- any_usage(guard), propagate(guard, to, from);
         alias(to, from) <-- any_source(guard), alias_if_any_source(guard, to, from);
+
+        labelled(x, l) <-- label(x, l);
+        labelled(to, l) <-- labelled(from, l), alias(to, from), !label(to, _);
+        alias(parent, arm) <-- labelled(x, l), branch(arm, parent, x, admitted), if admitted.contains(*l);
+        alias(parent, arm) <-- any_source(x), branch(arm, parent, x, _);
 
         escaping_field(f, from) <-- any_usage(base), constructor(base, f, from), local_field(f);
         reading_field(f, to) <-- any_source(base), accessor(to, f, base), local_field(f);
@@ -115,6 +128,7 @@ fn run(graph: &Graph, seeds: &Seeds, cap: usize, limit: usize) -> (Seeds, Soluti
     let solution = Solution {
         limit,
         hits: None,
+        labelling: Labelling::from_relation(graph.node_count(), solved.labelled.iter().copied()),
         sources: Side::from_relations(
             graph.node_count(),
             solved.has_source.iter().map(|fact| fact.0),

@@ -5,6 +5,7 @@
 
 mod agenda;
 mod direction;
+mod labelling;
 mod rows;
 mod sets;
 
@@ -12,6 +13,7 @@ use std::sync::RwLock;
 
 use agenda::Order;
 use direction::{Direction, Inputs};
+use labelling::LabelFlow;
 
 use crate::index::Indexes;
 use crate::{Graph, SetLimitHits, Solution};
@@ -19,6 +21,9 @@ use crate::{Graph, SetLimitHits, Solution};
 /// The steps that a direction takes in a round. Short rounds bring the other's "any" marks sooner; long ones spend
 /// less on meeting.
 const ROUND: usize = 32768;
+
+/// The steps that each takes first, on one thread.
+const PRELUDE: usize = 256;
 
 /// What becomes of a node's set when "any" replaces it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,6 +35,10 @@ pub(crate) enum AbandonedSets {
 
 /// Whichever direction ends first waits awake for the other: waking a thread can take as long as a round.
 fn round(sources: &mut Direction, usages: &mut Direction) {
+    // Arms open one after another, so many rounds are too short to share.
+    if sources.advance(PRELUDE) & usages.advance(PRELUDE) {
+        return;
+    }
     let busy = RwLock::new(());
     let advance = |direction: &mut Direction| {
         let working = busy.read();
@@ -59,20 +68,24 @@ pub(crate) fn solve(
     let (forward, backward) = (&indexes.sources, &indexes.usages);
     let unknown = facts.any_source.iter().chain(&facts.zero_alloc_source);
     let (mut sources, mut usages) = rayon::join(
-        || Direction::new(inputs(forward, backward), unknown, Order::Rising),
+        || {
+            let labels = LabelFlow::new(graph, indexes.locals.node_count());
+            Direction::new(inputs(forward, backward), unknown, Order::Rising, labels)
+        },
         || {
             Direction::new(
                 inputs(backward, forward),
                 facts.any_usage.iter(),
                 Order::Falling,
+                LabelFlow::none(),
             )
         },
     );
 
     while sources.has_work() || usages.has_work() {
         round(&mut sources, &mut usages);
-        std::mem::swap(&mut sources.outbox, &mut usages.inbox);
-        std::mem::swap(&mut usages.outbox, &mut sources.inbox);
+        usages.receive(&mut sources.outbox);
+        sources.receive(&mut usages.outbox);
     }
 
     let hits = Some(SetLimitHits {
@@ -80,12 +93,13 @@ pub(crate) fn solve(
         usages: usages.over_limit,
     });
     let count = graph.node_count();
-    let (sources, usages) =
+    let ((sources, labelling), (usages, _)) =
         rayon::join(move || sources.finish(count), move || usages.finish(count));
     Solution {
         sources,
         usages,
         limit,
         hits,
+        labelling,
     }
 }

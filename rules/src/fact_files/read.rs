@@ -4,12 +4,12 @@ use std::hash::BuildHasher;
 use std::path::Path;
 use std::{fs, io};
 
-use hashbrown::{DefaultHashBuilder, HashTable};
+use hashbrown::{DefaultHashBuilder, HashMap, HashTable};
 
 use super::names::Spellings;
-use super::{Error, Names, VERSION, VERSION_FILE};
+use super::{ADMITS, BRANCH, Error, LABEL, Names, VERSION_FILE, VERSIONS};
 use crate::graph::ADD_ROW;
-use crate::{Graph, INPUTS, Kind, Row};
+use crate::{Graph, INPUTS, Kind, Label, Labels, Node, Row};
 
 /// Reads `NAME.facts` for each input relation. A missing file is an empty relation.
 ///
@@ -21,34 +21,31 @@ pub fn read(folder: &Path) -> Result<(Graph, Names), Error> {
     let mut graph = Graph::default();
     let mut ids: [Ids; 3] = Default::default();
     for (relation, add_row) in INPUTS.iter().zip(ADD_ROW) {
-        let path = folder.join(format!("{}.facts", relation.name));
-        let contents = read_if_present(&path)?;
-        for (line, text) in lines(&contents) {
-            let names = text.split(|&byte| byte == b'\t');
-            let found = names.clone().count();
-            if found != relation.columns.len() {
-                let expected = relation.columns.iter().map(|column| column.name).collect();
-                return Err(Error::ColumnCount {
-                    path,
-                    line,
-                    expected,
-                    found,
-                });
-            }
+        let columns: Vec<_> = relation.columns.iter().map(|column| column.name).collect();
+        for_each_row(folder, (relation.name, &columns), |names, _| {
             let mut row = Row::default();
-            for ((name, column), id) in names.zip(relation.columns).zip(&mut row) {
-                if name.trim_ascii().is_empty() {
-                    return Err(Error::BlankName {
-                        path,
-                        line,
-                        column: column.name,
-                    });
-                }
+            for ((name, column), id) in names.iter().zip(relation.columns).zip(&mut row) {
                 *id = ids[column.kind as usize].of(name);
             }
             add_row(&mut graph, row);
-        }
+            Ok(())
+        })?;
     }
+    let mut node = |name: &[u8]| Node(ids[Kind::Node as usize].of(name));
+    for_each_row(folder, LABEL, |row, place| {
+        graph.label(node(row[0]), label(row[1], place)?);
+        Ok(())
+    })?;
+    let mut filters = HashMap::<Box<[u8]>, Labels>::new();
+    for_each_row(folder, ADMITS, |row, place| {
+        *filters.entry(row[0].into()).or_default() |= label(row[1], place)?.into();
+        Ok(())
+    })?;
+    for_each_row(folder, BRANCH, |row, _| {
+        let admitted = filters.get(row[3]).copied().unwrap_or_default();
+        graph.branch(node(row[0]), node(row[1]), node(row[2]), admitted);
+        Ok(())
+    })?;
     graph.add_nodes(ids[Kind::Node as usize].names.len());
     Ok((
         graph,
@@ -56,6 +53,44 @@ pub fn read(folder: &Path) -> Result<(Graph, Names), Error> {
             tables: ids.map(|ids| Spellings::new(ids.names.into_iter().zip(0..).collect())),
         },
     ))
+}
+
+/// Calls `take` with the columns of each line, and with the file and the line's number.
+fn for_each_row(
+    folder: &Path,
+    (name, columns): (&str, &[&'static str]),
+    mut take: impl FnMut(&[&[u8]], (&Path, usize)) -> Result<(), Error>,
+) -> Result<(), Error> {
+    let path = folder.join(format!("{name}.facts"));
+    let (contents, mut row) = (read_if_present(&path)?, Vec::new());
+    for (line, text) in lines(&contents) {
+        row.clear();
+        row.extend(text.split(|&byte| byte == b'\t'));
+        if row.len() != columns.len() {
+            let (expected, found) = (columns.to_vec(), row.len());
+            return Err(Error::ColumnCount {
+                path,
+                line,
+                expected,
+                found,
+            });
+        }
+        if let Some(blank) = row.iter().position(|name| name.trim_ascii().is_empty()) {
+            let column = columns[blank];
+            return Err(Error::BlankName { path, line, column });
+        }
+        take(&row, (&path, line))?;
+    }
+    Ok(())
+}
+
+fn label(text: &[u8], (path, line): (&Path, usize)) -> Result<Label, Error> {
+    let found = String::from_utf8_lossy(text.trim_ascii());
+    found.parse().map_err(|_| Error::Label {
+        path: path.to_owned(),
+        line,
+        found: found.into_owned(),
+    })
 }
 
 /// Numbers names in the order that they are met.
@@ -89,7 +124,7 @@ fn check_version(path: &Path) -> Result<(), Error> {
         .next()
         .map(|(_, text)| String::from_utf8_lossy(text.trim_ascii()))
     {
-        Some(found) if found != VERSION => Err(Error::Version {
+        Some(found) if !VERSIONS.contains(&&*found) => Err(Error::Version {
             path: path.to_owned(),
             found: found.into_owned(),
         }),

@@ -123,7 +123,7 @@ pub(super) struct SideIds {
 }
 
 impl SideIds {
-    fn new(graph: &Graph, way: Way, candidates: Side) -> Self {
+    fn new(graph: &Graph, passed: &[(Node, Node)], way: Way, candidates: Side) -> Self {
         let count = graph.node_count();
         let mut slots = 0;
         let first_slot = graph.nodes().map(|node| {
@@ -146,7 +146,7 @@ impl SideIds {
             }],
             exposed: HashMap::new(),
         };
-        for &(to, from) in graph.facts().alias.iter().rev() {
+        for &(to, from) in graph.facts().alias.iter().chain(passed).rev() {
             this.link(
                 way.orient(Edge {
                     tail: from,
@@ -191,9 +191,11 @@ impl Search {
     pub(super) fn run(graph: &Graph, limit: usize) -> Self {
         let indexes = Indexes::new(graph);
         let held = tuned::solve(graph, &indexes, limit, AbandonedSets::Keep);
+        let passed = graph.branches().iter().filter(|branch| held.passes(branch));
+        let passed: Vec<_> = passed.map(|branch| (branch.parent, branch.arm)).collect();
         let sides = rayon::join(
-            || SideIds::new(graph, Way::Sources, held.sources),
-            || SideIds::new(graph, Way::Usages, held.usages),
+            || SideIds::new(graph, &passed, Way::Sources, held.sources),
+            || SideIds::new(graph, &passed, Way::Usages, held.usages),
         );
         let mut run = Run {
             indexes: &indexes,

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use windrow_rules::{Graph, INPUTS, Relation};
+use windrow_rules::{Graph, INPUTS, Node, Relation};
 
 pub(crate) type Tuples = BTreeSet<Vec<u32>>;
 pub(crate) type Database = BTreeMap<&'static str, Tuples>;
@@ -98,8 +98,17 @@ pub(crate) fn evaluate(graph: &Graph, limit: usize) -> Database {
         .iter()
         .map(|relation| (relation.name, tuples(relation, graph)))
         .collect();
+    let id = |node: Node| node.index() as u32;
+    let labels = graph.labels().iter().map(|it| vec![id(it.0), it.1.into()]);
+    database.insert("label", labels.collect());
+    for (filter, it) in (0..).zip(graph.branches()) {
+        let row = vec![id(it.arm), id(it.parent), id(it.subject), filter];
+        database.entry("branch").or_default().insert(row);
+        let admitted = it.admitted.iter().map(|label| vec![filter, label.into()]);
+        database.entry("admits").or_default().extend(admitted);
+    }
     let (reports, recursive): (Vec<_>, Vec<_>) =
-        rules().partition(|it| ["sources", "usages"].contains(&it.head.relation));
+        rules().partition(|it| ["sources", "usages", "labels"].contains(&it.head.relation));
     let apply = |rules: &[Rule], database: &mut Database| {
         for rule in rules {
             let conclusions = rule.conclusions(database);

@@ -15,11 +15,20 @@ fn solve_on(threads: usize, graph: &Graph, engine: Engine, set_limit: usize) -> 
 #[test]
 fn engines_match_the_specification() {
     for seed in 0..300 {
-        let graph = random::graph(seed, 18);
+        let graph = [random::graph, random::branching][seed as usize % 2](seed, 18);
         let set_limit = [0, 0, 1, 2, 4][seed as usize % 5];
         let expected = datalog::evaluate(&graph, set_limit);
         for engine in [Engine::Tuned, Engine::Ascent, Engine::Reference] {
             let solution = solve(&graph, SolveOptions { engine, set_limit });
+            let labels = graph.nodes().flat_map(|node| {
+                let labels = solution.labels(node).unwrap_or_default().iter();
+                labels.map(move |label| vec![node.index() as u32, label.into()])
+            });
+            assert_eq!(
+                expected["labels"],
+                labels.collect(),
+                "{engine:?}, seed {seed}"
+            );
             for output in OUTPUTS {
                 let name = output.name;
                 assert_eq!(
@@ -35,7 +44,7 @@ fn engines_match_the_specification() {
 #[test]
 fn tuned_matches_the_reference_on_many_graphs() {
     for seed in 1000..4000 {
-        let graph = random::graph(seed, 40);
+        let graph = random::branching(seed, 40);
         let set_limit = [0, 1, 2, 3, 6, 12, 256][seed as usize % 7];
         let solution = |engine| solve(&graph, SolveOptions { engine, set_limit });
         assert!(
@@ -48,7 +57,7 @@ fn tuned_matches_the_reference_on_many_graphs() {
 #[test]
 fn large_graphs_have_one_answer_at_any_thread_count() {
     for seed in 0..9 {
-        let graph = random::graph(seed, 12_000);
+        let graph = random::branching(seed, 12_000);
         let set_limit = [3, 20, 64][seed as usize / 3];
         let expected = solve_on(1, &graph, Engine::Tuned, set_limit);
         for (threads, engine) in [
@@ -115,4 +124,22 @@ fn appending_renames_nodes_and_fields() {
     );
     assert_eq!(graph.missing_node(), Some(graph.add_node()));
     assert_eq!(graph.missing_node(), None);
+}
+
+#[test]
+fn merging_gives_an_original_what_its_copies_have() {
+    let mut graph = Graph::default();
+    let [block, holder, other, block_copy, holder_copy] = std::array::from_fn(|_| graph.add_node());
+    graph.constructor(block_copy, Field::new(0), other);
+    graph.label(block_copy, 7);
+    graph.alias(holder_copy, block_copy);
+    graph.alias(other, block_copy);
+    graph.any_usage(holder_copy);
+    let merged = solve(&graph, SolveOptions::default()).merged(&[block, holder]);
+    assert_eq!(
+        [merged.sources(holder), merged.sources(other)],
+        [Some(&[block][..]); 2]
+    );
+    assert_eq!(merged.labels(holder), Some(7.into()));
+    assert!(merged.any_usage(block));
 }

@@ -56,7 +56,7 @@ fn names_come_back_as_they_were_read() {
         b"a\\t\xff\ta\\t\xff\nz \"q\"\ta\\t\xff\n"
     );
     assert_eq!(files["any_source.csv"], b"");
-    assert_eq!(files.len(), 13 + 6 + 1);
+    assert_eq!(files.len(), 16 + 7 + 1);
 }
 
 #[test]
@@ -93,7 +93,7 @@ fn dumped_facts_solve_to_the_dumped_solution() {
             .map_or_else(|| id.to_string().into_bytes(), |name| name.to_vec())
     };
     for seed in 0..10 {
-        let graph = random::graph(seed, 40);
+        let graph = random::branching(seed, 40);
         let names = Names::new(
             &graph,
             |it| name(it.index()),
@@ -131,8 +131,8 @@ fn errors_name_the_file_the_line_and_the_cause() {
         ":1: the column `field` is blank"
     );
     assert_eq!(
-        error("windrow-facts.version", b"2\n"),
-        ": fact files of version \"2\", but this Windrow reads version 1"
+        error("windrow-facts.version", b"3\n"),
+        ": fact files of version \"3\", but this Windrow reads versions 1 and 2"
     );
     let missing = tempdir().unwrap().path().join("absent");
     assert!(
@@ -168,7 +168,7 @@ fn the_schema_declares_each_relation_as_the_specification_does() {
         .lines()
         .filter(|line| line.starts_with(".decl"))
         .collect();
-    assert_eq!(declarations.len(), 17);
+    assert_eq!(declarations.len(), 21);
     assert!(
         declarations
             .iter()

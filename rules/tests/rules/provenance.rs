@@ -140,7 +140,7 @@ fn solved(graph: &Graph, solution: &Solution) -> Vec<Fact> {
 fn every_solved_fact_has_a_well_founded_proof() {
     let mut rules_seen = HashSet::new();
     for seed in 0..1500 {
-        let graph = random::graph(seed, if seed % 50 == 0 { 2000 } else { 40 });
+        let graph = random::branching(seed, if seed % 50 == 0 { 2000 } else { 40 });
         let set_limit = [12, 1, 2, 4, 0][seed as usize % 5];
         let solution = solve(
             &graph,
@@ -150,7 +150,12 @@ fn every_solved_fact_has_a_well_founded_proof() {
             },
         );
         let provenance = Provenance::new(&graph, &solution);
-        let given = given(&graph);
+        let mut given = given(&graph);
+        let passed = graph.branches().iter().filter(|it| solution.passes(it));
+        given.extend(passed.map(|it| Alias {
+            to: it.parent,
+            from: it.arm,
+        }));
         let mut proved = given.clone();
         for id in provenance.ids() {
             let step = provenance.step(id);

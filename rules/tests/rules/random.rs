@@ -30,3 +30,19 @@ pub(crate) fn graph(seed: u64, size: u32) -> Graph {
     (0..seed % 3).for_each(|_| graph.local_field(Field::new(label())));
     graph
 }
+
+/// The same, with labels and branches.
+pub(crate) fn branching(seed: u64, size: u32) -> Graph {
+    let (mut graph, mut rng) = (graph(seed, size), Rng::with_seed(!seed));
+    let count = graph.node_count() as u32;
+    let label = |rng: &mut Rng| [0, 1, 64, 255][rng.usize(..4)];
+    for _ in 0..rng.u32(..=count / 3) {
+        graph.label(Node::new(rng.u32(..count)), label(&mut rng));
+    }
+    for _ in 0..rng.u32(..=count / 2) {
+        let [arm, parent, subject] = [(); 3].map(|()| Node::new(rng.u32(..count)));
+        let admitted = (0..rng.u32(..3)).map(|_| label(&mut rng)).collect();
+        graph.branch(arm, parent, subject, admitted);
+    }
+    graph
+}

@@ -10,7 +10,7 @@ use crate::random;
 fn graphs_and_solutions_round_trip() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("saved");
-    let graph = random::graph(1, 300);
+    let graph = random::branching(1, 300);
     saved::save(&path, &graph).unwrap();
     assert_eq!(saved::load::<Graph>(&path).unwrap(), graph);
     let solution = solve(&graph, SolveOptions::default());
@@ -59,8 +59,8 @@ impl<T: Serialize + for<'de> Deserialize<'de>, const VERSION: u32> Saved for AsG
 fn contents_are_checked_even_under_a_true_checksum() {
     let error = |bytes: Vec<u8>| saved::from_bytes::<Graph>(&bytes).unwrap_err().to_string();
     assert_eq!(
-        error(saved::to_bytes(&AsGraph::<_, 2>(()))),
-        "saved by a newer Windrow (format 2; this one reads format 1)"
+        error(saved::to_bytes(&AsGraph::<_, 3>(()))),
+        "saved by a newer Windrow (format 3; this one reads format 2)"
     );
 
     let mut dangling = Graph::with_nodes(2);

@@ -204,11 +204,21 @@ pub(super) fn sink(shared: &Shared, draft: &Draft, live: &EntitySet<Var>) -> Vec
         return Vec::new();
     }
     let placer = Placer::new(shared, draft, live, |_| true, |var, _| is_box(var));
+    // A weak pointer shows a value's age too, so one that is kept is made no later.
+    let mut kept = EntitySet::new();
+    if shared.observers.sees_any_death {
+        uses(draft, live, |var, _, usage| {
+            _ = usage == Use::Keep && kept.insert(var)
+        });
+    }
     let place = |var: Var| {
         let home = draft.vars[var].home;
         // The box of a parameter is among no block's bindings.
         let is_bound = draft.bindings(home).binary_search(&var).is_ok();
-        Some((placer.place(var).or((!is_bound).then_some((home, 0)))?, var))
+        let later = placer
+            .place(var)
+            .filter(|_| !(is_bound && kept.contains(var)));
+        Some((later.or((!is_bound).then_some((home, 0)))?, var))
     };
     let mut moved: Vec<_> = boxes.into_iter().filter_map(place).collect();
     moved.sort_unstable();

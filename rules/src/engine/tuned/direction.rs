@@ -2,10 +2,12 @@
 
 use super::AbandonedSets;
 use super::agenda::{Agenda, Order};
+use super::labelling::LabelFlow;
 use super::rows::Rows;
 use super::sets::Sets;
 use crate::Node;
 use crate::index::{Edge, Effect, Index, LocalFields, join};
+use crate::labels::Labelling;
 use crate::solution::{Mark, Set, Side};
 
 /// Sets larger than this wait for all other work, since "any" is likely to replace them.
@@ -51,7 +53,9 @@ pub(super) struct Direction<'a> {
     marked: Agenda,
     grown: Agenda,
     grown_large: Agenda,
-    pub(super) inbox: Mail,
+    labels: LabelFlow<'a>,
+    passed: Vec<Edge>,
+    inbox: Mail,
     pub(super) outbox: Mail,
     pub(super) over_limit: usize,
     new_members: Vec<Node>,
@@ -64,6 +68,7 @@ impl<'a> Direction<'a> {
         inputs: Inputs<'a>,
         any: impl Iterator<Item = &'a Node>,
         order: Order,
+        labels: LabelFlow<'a>,
     ) -> Self {
         let count = inputs.locals.node_count();
         let mut this = Self {
@@ -77,6 +82,8 @@ impl<'a> Direction<'a> {
             marked: Agenda::new(count, order),
             grown: Agenda::new(count, order),
             grown_large: Agenda::new(count, order),
+            labels,
+            passed: Vec::new(),
             inbox: Mail::default(),
             outbox: Mail::default(),
             over_limit: 0,
@@ -98,26 +105,79 @@ impl<'a> Direction<'a> {
     }
 
     pub(super) fn has_work(&self) -> bool {
-        let agendas = [&self.marked, &self.grown, &self.grown_large];
+        let agendas = [
+            &self.marked,
+            &self.grown,
+            &self.grown_large,
+            &self.labels.grown,
+        ];
         !(self.inbox.is_empty() && agendas.into_iter().all(Agenda::is_empty))
     }
 
     /// Takes in the other direction's facts, then applies rules until about `budget` steps are spent.
-    /// Marks go first, because "any" saves the work on a set.
-    pub(super) fn advance(&mut self, budget: usize) {
+    /// Marks go first, because "any" saves the work on a set. Says whether it ran out of work.
+    pub(super) fn advance(&mut self, budget: usize) -> bool {
         let mut inbox = std::mem::take(&mut self.inbox);
-        self.work = inbox.marks.len();
-        (inbox.marks.drain(..)).for_each(|(node, mark)| self.mark(node, mark));
-        inbox.aliases.drain(..).for_each(|edge| self.alias(edge));
+        self.work = 0;
+        while self.work < budget
+            && let Some((node, mark)) = inbox.marks.pop()
+        {
+            self.work += 1;
+            self.mark(node, mark);
+        }
+        while self.work < budget
+            && let Some(edge) = inbox.aliases.pop()
+        {
+            self.alias(edge);
+        }
         self.inbox = inbox;
         while self.work < budget {
             self.work += 2;
             if let Some(node) = self.marked.pop() {
                 self.apply_mark_rules(node);
-            } else if let Some(node) = self.grown.pop().or_else(|| self.grown_large.pop()) {
+            } else if let Some(node) = self.grown.pop() {
+                self.apply_set_rules(node);
+            } else if let Some(node) = self.labels.grown.pop() {
+                self.apply_label_rules(node);
+            } else if let Some(node) = self.grown_large.pop() {
                 self.apply_set_rules(node);
             } else {
-                break;
+                return true;
+            }
+        }
+        false
+    }
+
+    /// Adds what the other direction has derived to the inbox.
+    pub(super) fn receive(&mut self, mail: &mut Mail) {
+        self.inbox.marks.append(&mut mail.marks);
+        self.inbox.aliases.append(&mut mail.aliases);
+    }
+
+    fn apply_label_rules(&mut self, node: Node) {
+        let (Some(set), false) = (
+            self.labels.held(node),
+            self.marks[node.index()] == Mark::Any,
+        ) else {
+            return;
+        };
+        let (triggers, derived) = (self.inputs.own.triggers.row(node), self.derived.row(node));
+        self.work += triggers.len() + derived.len();
+        let aliases = triggers
+            .iter()
+            .take_while(|it| it.effect() == Effect::Alias);
+        aliases.for_each(|alias| self.labels.flow(alias.node(), set));
+        (0..derived.len()).for_each(|at| self.labels.flow(self.derived.value(derived, at), set));
+        // alias(parent, arm) :- branch(arm, parent, x, f), labelled(x, l), admits(f, l).
+        self.open_branches(node, false);
+    }
+
+    #[inline]
+    fn open_branches(&mut self, subject: Node, is_unknown: bool) {
+        if self.labels.is_tested(subject) {
+            self.labels.pass(subject, is_unknown, &mut self.passed);
+            while let Some(edge) = self.passed.pop() {
+                self.alias_for_both(edge);
             }
         }
     }
@@ -171,6 +231,8 @@ impl<'a> Direction<'a> {
                 self.mark(port.node(), Mark::Any);
             }
         }
+        // alias(parent, arm) :- branch(arm, parent, x, _), any_source(x).
+        self.open_branches(node, true);
         if abandoned == AbandonedSets::Drop {
             self.store.assign(&mut self.sets[node.index()], Set::EMPTY);
             self.store.assign(&mut self.seen[node.index()], Set::EMPTY);
@@ -262,6 +324,9 @@ impl<'a> Direction<'a> {
             return;
         }
         self.derived.push(tail, head);
+        if let Some(labels) = self.labels.held(tail) {
+            self.labels.flow(head, labels);
+        }
         let seen = self.seen[tail.index()];
         if let Some(member) = seen.single() {
             self.flow(head, Set::EMPTY, seen, &[member]);
@@ -333,15 +398,16 @@ impl<'a> Direction<'a> {
     }
 
     /// The facts about the first `node_count` nodes, which are the graph's own.
-    pub(super) fn finish(mut self, node_count: usize) -> Side {
+    pub(super) fn finish(mut self, node_count: usize) -> (Side, Labelling) {
         self.marks.truncate(node_count);
         self.sets.truncate(node_count);
         let (lists, members) = self.store.flatten();
-        Side {
+        let side = Side {
             marks: self.marks,
             sets: self.sets,
             lists,
             members,
-        }
+        };
+        (side, self.labels.finish(node_count))
     }
 }

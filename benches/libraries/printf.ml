@@ -1,0 +1,1 @@
+let () = List.iteri (Printf.printf "%2d: %s\n") [ "alpha"; "beta"; Sys.ocaml_version ]
