@@ -10,6 +10,7 @@ mod failure;
 mod link_time;
 mod opt;
 mod output;
+mod precision;
 mod query;
 mod retained;
 mod run;
@@ -87,6 +88,9 @@ enum Command {
     Rebuild(link_time::Rebuild),
     /// Settle the offsets of the closure slots that a unit shares
     Slots(link_time::Slots),
+    /// Compare what the analysis calls live with what a run entered
+    #[command(hide = true)]
+    Precision(precision::Precision),
     /// Print a shell's completion script
     #[command(after_help = "\
 Examples:
@@ -180,6 +184,7 @@ fn execute(
         Command::Solve(command) => command.execute(stages)?,
         Command::Why(command) => command.execute(stages)?,
         Command::Retained(command) => command.execute(stages)?,
+        Command::Precision(command) => command.execute(stages)?,
         Command::Diff(command) => command.execute(stages)?,
         Command::Query(command) => command.execute(stages)?,
         Command::Graph(command) => command.execute(stages)?,

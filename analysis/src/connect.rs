@@ -203,7 +203,7 @@ impl Output {
         self.extras
             .extend(std::iter::repeat_n(extra, self.graph.node_count() - before));
         if !self.originals.is_empty() {
-            self.originals.extend(self.graph.nodes().skip(before));
+            self.originals.extend(nodes_from(&self.graph, before));
         }
         result
     }
@@ -482,6 +482,11 @@ impl Connector {
             }
         }
     }
+}
+
+/// A graph's last nodes.
+pub(crate) fn nodes_from(graph: &Graph, first: usize) -> impl Iterator<Item = Node> + use<> {
+    (first as u32..graph.node_count() as u32).map(Node::new)
 }
 
 /// The node so many places after `first`.

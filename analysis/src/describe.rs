@@ -9,7 +9,7 @@ use windrow_rules::{Description, Node, Policy, Positions, Reading};
 
 use self::policy::Values;
 use crate::accumulator::Definition;
-use crate::connect::offset;
+use crate::connect::{nodes_from, offset};
 use crate::{Access, Analysis, Builtin, Input};
 
 /// The most variables that one allocation may become.
@@ -74,16 +74,9 @@ pub(crate) fn describe<'a>(
     if reshapes {
         describer.unread_holders();
         // A caller may see only its own value come out of code that all callers share.
-        let copies = analysis.nodes().originals.iter().zip(
-            analysis
-                .flow
-                .graph
-                .nodes()
-                .skip(count - analysis.nodes().originals.len()),
-        );
-        copies
-            .filter(|it| *it.0 != it.1)
-            .for_each(|it| describer.hold(*it.0));
+        let originals = &analysis.nodes().originals;
+        let copies = originals.iter().zip(nodes_from(&analysis.flow.graph, count - originals.len()));
+        copies.filter(|it| *it.0 != it.1).for_each(|it| describer.hold(*it.0));
         numbers::describe(program, analysis, &mut describer.out);
     }
     let mut shapes: Vec<_> = describer.shapes.into_iter().collect();

@@ -9,7 +9,7 @@ use windrow_rules::{Field, Graph, Node, Solution, SolveOptions, solve};
 use windrow_runtime::Watcher;
 
 use crate::accumulator::{Accumulator, Definition, Renaming};
-use crate::connect::{Callees, connect};
+use crate::connect::{Callees, connect, nodes_from};
 use crate::lifetimes::{self, Lifetimes, Places, Subject, Watch};
 use crate::{Access, Analysis, Builtin, Precision, Tally, UnitGraph, traverse_with};
 
@@ -150,7 +150,7 @@ fn place(units: &[&UnitGraph], graph: &mut Graph) -> Vec<Placement> {
                 .first()
                 .map_or(first_extra, |it| it.function.code().index());
             graph.add_nodes([first_code, first_extra, count][section] - nodes.len());
-            nodes.extend(graph.nodes().skip(before));
+            nodes.extend(nodes_from(graph, before));
         }
     }
     let (mut values, mut functions, mut codes) = (0, 0, 0);
@@ -281,9 +281,7 @@ impl JointSolution {
             let subject = Subject {
                 watches: &[Watch::from_outside(guard)],
                 places: &Places::list(Builtin::COUNT, &functions, first_extra),
-                extras: &graph
-                    .nodes()
-                    .skip(first_extra)
+                extras: &nodes_from(&graph, first_extra)
                     .zip(extras)
                     .collect::<Vec<_>>(),
                 originals: &originals,

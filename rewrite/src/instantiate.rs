@@ -4,7 +4,7 @@
 use hashbrown::HashMap;
 use windrow_ir::graph::Loops;
 use windrow_ir::{
-    Body, BodyBuilder, Callee, CodeId, Cont, Destination, EntitySet, Prim, Program, SecondaryMap,
+    Body, BodyBuilder, Callee, ClosureFunction, CodeId, Cont, Destination, EntitySet, FunctionSlot, Prim, Program, SecondaryMap,
     Simple, Terminator, Var,
 };
 
@@ -28,7 +28,7 @@ pub fn instantiate(program: &mut Program) -> Counts {
         .sum();
     let sets = SetCounts::new(program);
     let mut expander = Expander {
-        is_lexical: is_lexical(program),
+        exposed: Exposed::new(program),
         budget: BASE_BUDGET + whole / 10,
         values: Values::default(),
         known: SecondaryMap::new(),
@@ -49,32 +49,43 @@ pub fn instantiate(program: &mut Program) -> Counts {
     counts
 }
 
-/// Whether each closure is taken apart only by its own code or its maker, and called only through
-/// its code pointer. Then a copy of a set may have new slots and new code.
-fn is_lexical(program: &Program) -> bool {
-    program.codes.values().all(|code| {
-        let body = &code.body;
-        let mut own = EntitySet::new();
-        code.my_closure()
-            .into_iter()
-            .for_each(|var| _ = own.insert(var));
-        let calls_directly = body.conts.values().any(|cont| {
-            matches!(cont.terminator, Terminator::Call(Callee::Direct(target), _)
-                if program.codes[target].takes_closure)
-        });
-        !calls_directly
-            && body.bindings().iter().all(|binding| {
+/// The closures that are called other than through their code pointer, or taken apart other than by
+/// their own code or their maker. A copy of any other set may have new slots and new code.
+struct Exposed {
+    codes: EntitySet<CodeId>,
+    slots: EntitySet<FunctionSlot>,
+}
+
+impl Exposed {
+    fn new(program: &Program) -> Self {
+        let (mut codes, mut slots) = (EntitySet::new(), EntitySet::new());
+        for cont in program.codes.values().flat_map(|code| code.body.conts.values()) {
+            if let Terminator::Call(Callee::Direct(target), _) = cont.terminator
+                && program.codes[target].takes_closure
+            {
+                codes.insert(target);
+            }
+        }
+        for (id, code) in &program.codes {
+            let (body, mut own) = (&code.body, EntitySet::new());
+            // A direct call may pass it the closure of other code.
+            let my_closure = code.my_closure().filter(|_| !codes.contains(id));
+            my_closure.into_iter().for_each(|var| _ = own.insert(var));
+            for binding in body.bindings() {
                 let is_own = || body[binding.args][0].var().is_some_and(|v| own.contains(v));
                 match binding.prim {
-                    Prim::ProjectValue(..) | Prim::ProjectFunction(..) if !is_own() => {
-                        return false;
-                    }
+                    Prim::ProjectValue(from, _) | Prim::ProjectFunction(from, _) if !is_own() => slots.insert(from),
                     Prim::MakeClosures(_) | Prim::ProjectFunction(..) => own.insert(binding.var),
                     _ => false,
                 };
-                true
-            })
-    })
+            }
+        }
+        Self { codes, slots }
+    }
+
+    fn contains(&self, function: &ClosureFunction) -> bool {
+        self.slots.contains(function.slot) || function.code.is_some_and(|code| self.codes.contains(code))
+    }
 }
 
 /// Whether a body looks like a functor's: it runs straight through, defines functions or repacks
@@ -115,7 +126,7 @@ fn is_functor(body: &Body) -> bool {
 struct Expander<'a> {
     program: &'a mut Program,
     sets: SetCounts,
-    is_lexical: bool,
+    exposed: Exposed,
     budget: usize,
     values: Values,
     /// About the variables of the new top-level code.
@@ -132,7 +143,7 @@ impl Expander<'_> {
 
     fn expand(&mut self, copier: &mut Copier, out: &mut BodyBuilder, depth: u32) {
         let (old, order) = (copier.old, copier.old.reverse_postorder());
-        let loops = Loops::of(old, &order).filter(|_| self.is_lexical);
+        let loops = Loops::of(old, &order);
         for cont in order {
             let runs_once = loops.as_ref().is_some_and(|loops| !loops.is_inside(cont));
             copier.start(out, cont);
@@ -212,7 +223,7 @@ impl Expander<'_> {
         true
     }
 
-    /// The functions nested in a functor, unless one is shared or they are too large.
+    /// The functions nested in a functor, unless one is shared or exposed, or they are too large.
     fn family(&mut self, functor: CodeId) -> Option<Vec<CodeId>> {
         let (mut family, mut total, mut next) = (vec![functor], 0, 0);
         while let Some(&code) = family.get(next) {
@@ -223,7 +234,7 @@ impl Expander<'_> {
             }
             for set in body.sets.values() {
                 let codes = set.functions.iter().filter_map(|function| function.code);
-                if !self.sets.owns_slots(set) || codes.clone().any(|c| self.sets.codes[c] > 1) {
+                if !self.sets.owns_slots(set) || set.functions.iter().any(|it| self.exposed.contains(it)) || codes.clone().any(|c| self.sets.codes[c] > 1) {
                     return None;
                 }
                 family.extend(codes);

@@ -29,6 +29,7 @@
 mod audit;
 mod copy;
 mod counts;
+mod entered;
 mod fast_paths;
 mod instantiate;
 mod keeps;
@@ -43,6 +44,8 @@ mod values;
 
 pub use audit::{Audit, SafePointError};
 pub use counts::{Counts, Transformation};
+#[doc(hidden)]
+pub use entered::{MARK_BYTES, mark_entered};
 pub use fast_paths::add_fast_paths;
 pub use instantiate::instantiate;
 pub use keeps::keep_alive;

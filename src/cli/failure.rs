@@ -30,6 +30,10 @@ pub(super) enum Failure {
     Stale(PathBuf, JoinError),
     #[error("{}: {}", .0.display(), .1)]
     Layout(PathBuf, windrow::codegen::Error),
+    #[error("{}: {}", .0.display(), .1)]
+    Marks(PathBuf, std::io::Error),
+    #[error("the analysis calls dead what the run entered: {}", .0.join(", "))]
+    Unsound(Vec<String>),
     #[error(transparent)]
     Primitive(#[from] PrimitiveMismatch),
     #[error(
