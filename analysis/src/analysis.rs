@@ -63,6 +63,11 @@ impl Analysis {
         &self.solution
     }
 
+    /// Whether any node has a [copy](Nodes::original).
+    pub fn has_copies(&self) -> bool {
+        self.exact.is_some()
+    }
+
     /// Whether a continuation can run, as far as its function and the tests before it say.
     #[inline]
     pub fn can_reach(&self, code: CodeId, cont: Cont) -> bool {

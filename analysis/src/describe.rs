@@ -75,8 +75,12 @@ pub(crate) fn describe<'a>(
         describer.unread_holders();
         // A caller may see only its own value come out of code that all callers share.
         let originals = &analysis.nodes().originals;
-        let copies = originals.iter().zip(nodes_from(&analysis.flow.graph, count - originals.len()));
-        copies.filter(|it| *it.0 != it.1).for_each(|it| describer.hold(*it.0));
+        let copies = originals
+            .iter()
+            .zip(nodes_from(&analysis.flow.graph, count - originals.len()));
+        copies
+            .filter(|it| *it.0 != it.1)
+            .for_each(|it| describer.hold(it.1));
         numbers::describe(program, analysis, &mut describer.out);
     }
     let mut shapes: Vec<_> = describer.shapes.into_iter().collect();

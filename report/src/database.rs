@@ -1,6 +1,7 @@
 //! The facts as a SQLite database.
 //!
-//! Each relation is a view that gives names, over an indexed table of numbers called `NAME_ids`.
+//! Each relation is a view that gives names, over an indexed table of numbers called `NAME_ids`. The copies of a node
+//! are merged into it.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -8,7 +9,7 @@ use std::path::Path;
 use rusqlite::types::{ToSqlOutput, Value, ValueRef};
 use rusqlite::{Connection, OpenFlags, ToSql, params_from_iter};
 use windrow_rules::fact_files::escape;
-use windrow_rules::{Cofield, Field, INPUTS, Kind, OUTPUTS, Relation};
+use windrow_rules::{Cofield, Field, Graph, INPUTS, Kind, Node, OUTPUTS, Relation, Row};
 
 use super::Subject;
 use super::nodes::cofield_name;
@@ -57,9 +58,12 @@ fn relation_names() -> impl Iterator<Item = String> {
     outputs.chain(INPUTS.iter().map(|relation| input_name(relation.name)))
 }
 
+fn side_tables() -> impl Iterator<Item = &'static SideTable> {
+    SIDE_TABLES.iter().filter(|table| table.name != "copy")
+}
+
 fn table_names() -> Vec<String> {
-    SIDE_TABLES
-        .iter()
+    side_tables()
         .map(|table| table.name.to_owned())
         .chain(relation_names())
         .collect()
@@ -92,14 +96,10 @@ fn load_relation<T>(
     db: &Connection,
     name: &str,
     relation: &Relation<T>,
-    of: &T,
+    rows: Vec<Row>,
     labels: &mut Labels,
 ) -> rusqlite::Result<()> {
-    let (table, rows, width) = (
-        format!("{name}_ids"),
-        relation.rows(of),
-        relation.columns.len(),
-    );
+    let (table, width) = (format!("{name}_ids"), relation.columns.len());
     let (mut columns, mut names, mut joins) = (Vec::new(), Vec::new(), String::new());
     for (at, column) in relation.columns.iter().enumerate() {
         let (source, set) = match column.kind {
@@ -130,6 +130,29 @@ fn load_relation<T>(
 }
 
 impl Subject<'_> {
+    fn is_original(&self, id: usize) -> bool {
+        self.original(Node::new(id as u32)).index() == id
+    }
+
+    /// Those that only tie a copy to its original are left out.
+    fn merged_inputs(&self, relation: &Relation<Graph>) -> Vec<Row> {
+        let mut rows = relation.rows(self.analysis.flow().graph());
+        rows.retain_mut(|row| {
+            let was_loop = row[0] == row[1];
+            for (id, _) in row
+                .iter_mut()
+                .zip(relation.columns)
+                .filter(|it| it.1.kind == Kind::Node)
+            {
+                *id = self.original(Node::new(*id)).index() as u32;
+            }
+            relation.columns.len() != 2 || was_loop || row[0] != row[1]
+        });
+        rows.sort_unstable();
+        rows.dedup();
+        rows
+    }
+
     fn load_side_table(
         &self,
         db: &Connection,
@@ -163,6 +186,7 @@ impl Subject<'_> {
         };
         let rows = rows(self, &names)
             .enumerate()
+            .filter(|&(id, _)| !has_ids || self.is_original(id))
             .map(|(id, row)| row.into_iter().chain(has_ids.then_some(Cell::Number(id))));
         insert(db, name, declarations.len(), rows)?;
         let mut keys = columns
@@ -177,8 +201,7 @@ impl Subject<'_> {
              PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {VERSION}; BEGIN"
         ))?;
         let has_relations = relation_names().any(|name| is_wanted(&name));
-        for table in SIDE_TABLES
-            .iter()
+        for table in side_tables()
             .filter(|table| is_wanted(table.name) || (has_relations && table.name == "node"))
         {
             self.load_side_table(db, table)?;
@@ -192,7 +215,7 @@ impl Subject<'_> {
                 db,
                 &input_name(relation.name),
                 relation,
-                self.analysis.flow().graph(),
+                self.merged_inputs(relation),
                 &mut labels,
             )?;
         }
@@ -201,7 +224,9 @@ impl Subject<'_> {
                 db,
                 relation.name,
                 relation,
-                self.analysis.solution(),
+                (relation.rows(self.analysis.merged()).into_iter())
+                    .filter(|row| self.is_original(row[0] as usize))
+                    .collect(),
                 &mut labels,
             )?;
         }

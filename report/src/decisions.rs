@@ -173,6 +173,16 @@ impl Subject<'_> {
 
     #[doc(hidden)]
     pub fn decision_list(&self, selection: &Selection) -> Vec<Decision> {
+        let mut decisions = self.decider().own_decisions(selection);
+        let live: hashbrown::HashSet<_> = (self.functions.iter())
+            .filter(|it| self.analysis.is_live(it.0))
+            .map(|it| &it.1.name)
+            .collect();
+        decisions.retain(|decision| live.contains(&decision.function));
+        decisions
+    }
+
+    fn own_decisions(&self, selection: &Selection) -> Vec<Decision> {
         let decision = |(code, node, (kind, detail))| self.remark(kind, code, node, detail);
         let mut decisions: Vec<_> = self.fates(selection).map(decision).collect();
         decisions.sort_unstable();

@@ -66,7 +66,7 @@ mod words;
 use std::sync::OnceLock;
 
 use hashbrown::HashMap;
-use windrow_analysis::{Analysis, Decisions, Meaning, Refinement, Scope};
+use windrow_analysis::{Analysis, Decisions, Meaning, Precision, Refinement, Scope, traverse_with};
 use windrow_ir::{Callee, CodeId, Continuation, PrimaryMap, Program, Terminator, UnitId};
 use windrow_rules::provenance::{Fact, FactId, Provenance};
 use windrow_rules::{Node, SolveOptions};
@@ -99,6 +99,8 @@ pub struct Subject<'a> {
     decisions: OnceLock<Decisions<'a>>,
     provenance: OnceLock<Provenance>,
     refusals: OnceLock<Refusals>,
+    spare: Option<&'a OnceLock<Analysis>>,
+    decider: OnceLock<Box<Subject<'a>>>,
     copies: OnceLock<HashMap<Node, Vec<Node>>>,
 }
 
@@ -123,8 +125,31 @@ impl<'a> Subject<'a> {
             decisions: OnceLock::new(),
             provenance: OnceLock::new(),
             refusals: OnceLock::new(),
+            spare: None,
+            decider: OnceLock::new(),
             copies: OnceLock::new(),
         }
+    }
+
+    /// Copies hinder unboxing, so the optimiser decides without them. This gives reports on decisions a place
+    /// for such an analysis.
+    #[doc(hidden)]
+    pub fn with_spare(self, spare: &'a OnceLock<Analysis>) -> Self {
+        Self {
+            spare: Some(spare),
+            ..self
+        }
+    }
+
+    fn decider(&self) -> &Self {
+        let Some(spare) = self.spare.filter(|_| self.analysis.has_copies()) else {
+            return self;
+        };
+        self.decider.get_or_init(|| {
+            let analysis = spare
+                .get_or_init(|| traverse_with(self.program, Precision::Arms).solve(self.options));
+            Box::new(Self::new(self.program, analysis, self.options))
+        })
     }
 
     fn calls(&self) -> &Calls {

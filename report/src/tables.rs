@@ -51,7 +51,7 @@ pub(super) struct SideTable {
 impl SideTable {
     #[cfg(feature = "sqlite")]
     pub(super) fn names_nodes(&self) -> bool {
-        ["node", "arm", "tested", "copy"].contains(&self.name)
+        ["node", "arm", "tested"].contains(&self.name)
     }
 }
 

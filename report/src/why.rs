@@ -12,7 +12,7 @@ use serde::Serialize;
 use windrow_analysis::{Meaning, Refinement};
 use windrow_ir::{CodeId, Cont};
 use windrow_rules::Node;
-use windrow_rules::provenance::{Fact, FactId, Rule};
+use windrow_rules::provenance::{self, Fact, FactId, Rule};
 
 pub(super) use self::dead::Mentions;
 use self::steps::Step;
@@ -30,6 +30,9 @@ pub(super) struct Line {
     /// The derived facts that it puts into words.
     #[serde(skip)]
     facts: Vec<FactId>,
+    /// Any steps after those, which are not the shortest way to their conclusions.
+    #[serde(skip)]
+    other_steps: Vec<provenance::Step>,
     /// Those facts' steps, if they were asked for.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     steps: Vec<Step>,
@@ -41,6 +44,7 @@ impl Line {
             text,
             position,
             facts: Vec::new(),
+            other_steps: Vec::new(),
             steps: Vec::new(),
         }
     }
@@ -108,7 +112,11 @@ impl Subject<'_> {
             }
             let sections = answers.iter_mut().flat_map(|answer| &mut answer.sections);
             for line in sections.flat_map(|section| &mut section.lines) {
-                line.steps = line.facts.iter().map(|&id| self.step(id, &names)).collect();
+                let steps = line.facts.iter().map(|&id| self.provenance().step(id));
+                line.steps = steps
+                    .chain(line.other_steps.drain(..))
+                    .map(|it| self.step(it, &names))
+                    .collect();
             }
         }
         Answers { answers }
@@ -168,7 +176,7 @@ impl Subject<'_> {
             ],
             None => vec![Section::new(Verdict::Live, "It is live", live)],
         };
-        sections.extend(self.convention(code));
+        sections.extend(self.decided(|subject| subject.convention(code)));
         sections
     }
 
@@ -191,9 +199,25 @@ impl Subject<'_> {
         Section::new(Verdict::Dead, "It is dead", lines)
     }
 
+    /// A section about decisions. Its steps are left out if they are of another graph.
+    fn decided(&self, explain: impl Fn(&Subject) -> Option<Section>) -> Option<Section> {
+        let mut section = explain(self.decider())?;
+        for line in section
+            .lines
+            .iter_mut()
+            .filter(|_| !std::ptr::eq(self.decider(), self))
+        {
+            (line.facts, line.other_steps) = Default::default();
+        }
+        Some(section)
+    }
+
     /// Works out side by side what explaining a live thing needs.
     fn prepare(&self) {
-        rayon::join(|| self.provenance(), || (self.decisions(), self.calls()));
+        rayon::join(
+            || self.provenance(),
+            || (self.decider().decisions(), self.calls()),
+        );
     }
 
     fn explain_value(&self, node: Node) -> Vec<Section> {
@@ -239,7 +263,7 @@ impl Subject<'_> {
             (!unread.is_empty())
                 .then(|| Section::new(Verdict::Dead, "These parts are never read", unread)),
         );
-        sections.extend(self.representation(node));
+        sections.extend(self.decided(|subject| subject.representation(node)));
         sections
     }
 

@@ -1,8 +1,8 @@
 //! Makes a program note where it has been, to hold an analysis to real runs.
 
 use windrow_ir::{
-    ArgumentUse, Body, BodyBuilder, Callee, Convention, EntityRef, Extern, Kind, Number, Outcome, Prim, Program,
-    RawOp, Simple, Static, StaticData,
+    ArgumentUse, Body, BodyBuilder, Callee, Convention, EntityRef, Extern, Kind, Number, Outcome,
+    Prim, Program, RawOp, Simple, Static, StaticData,
 };
 
 use crate::copy::Copier;
@@ -22,7 +22,11 @@ fn word(n: usize) -> Simple {
 /// Makes each continuation of each function, in order, set a mark of its own in the file at `path`.
 /// The file is shared, so that it gathers the marks of many processes, however they end.
 pub fn mark_entered(program: &mut Program, path: &[u8]) {
-    let count: usize = program.codes.values().map(|code| code.body.conts.len()).sum();
+    let count: usize = program
+        .codes
+        .values()
+        .map(|code| code.body.conts.len())
+        .sum();
     let (first_unit, mut address) = (program.units.values().next().map(|unit| unit.init), ADDRESS);
     for id in program.codes.keys() {
         let old = std::mem::take(&mut program.codes[id].body);
@@ -32,9 +36,14 @@ pub fn mark_entered(program: &mut Program, path: &[u8]) {
             if (Some(id), cont) == (first_unit, Body::ENTRY) {
                 map(program, &mut out, path, count * MARK_BYTES);
             }
-            let mark = [word(address + cont.index() * MARK_BYTES), Simple::Naked(Number::Int32, 1)];
+            let mark = [
+                word(address + cont.index() * MARK_BYTES),
+                Simple::Naked(Number::Int32, 1),
+            ];
             out.bind(Prim::Raw(RawOp::Poke(Kind::Naked(Number::Int32))), &mark);
-            old[old.conts[cont].bindings].iter().for_each(|it| _ = copier.binding(&mut out, it));
+            old[old.conts[cont].bindings]
+                .iter()
+                .for_each(|it| _ = copier.binding(&mut out, it));
             copier.terminator(&mut out, cont);
         }
         address += old.conts.len() * MARK_BYTES;
@@ -43,13 +52,24 @@ pub fn mark_entered(program: &mut Program, path: &[u8]) {
 }
 
 fn map(program: &mut Program, out: &mut BodyBuilder, path: &[u8], size: usize) {
-    let path = program.symbols.push(Static::anonymous(None, StaticData::String(path.into())));
+    let path = program
+        .symbols
+        .push(Static::anonymous(None, StaticData::String(path.into())));
     let mut call = |name: &str, operands: &[Simple]| -> Simple {
-        let kind = |operand: &Simple| if matches!(operand, Simple::Symbol(_)) { Kind::Value } else { WORD };
+        let kind = |operand: &Simple| {
+            if matches!(operand, Simple::Symbol(_)) {
+                Kind::Value
+            } else {
+                WORD
+            }
+        };
         let function = program.externs.push(Extern {
             name: name.as_bytes().into(),
             convention: Convention::NoAlloc,
-            params: operands.iter().map(|it| (kind(it), ArgumentUse::Shallow)).collect(),
+            params: operands
+                .iter()
+                .map(|it| (kind(it), ArgumentUse::Shallow))
+                .collect(),
             result: WORD,
             outcome: Outcome::Number(Number::Nativeint),
             removable: false,
@@ -59,6 +79,16 @@ fn map(program: &mut Program, out: &mut BodyBuilder, path: &[u8], size: usize) {
     let (read_write_create, read_write, shared_fixed) = (word(0o102), word(3), word(0x11));
     let file = call("open", &[path.into(), read_write_create, word(0o644)]);
     call("ftruncate", &[file, word(size)]);
-    call("mmap", &[word(ADDRESS), word(size), read_write, shared_fixed, file, word(0)]);
+    call(
+        "mmap",
+        &[
+            word(ADDRESS),
+            word(size),
+            read_write,
+            shared_fixed,
+            file,
+            word(0),
+        ],
+    );
     call("close", &[file]);
 }

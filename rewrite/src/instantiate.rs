@@ -4,8 +4,8 @@
 use hashbrown::HashMap;
 use windrow_ir::graph::Loops;
 use windrow_ir::{
-    Body, BodyBuilder, Callee, ClosureFunction, CodeId, Cont, Destination, EntitySet, FunctionSlot, Prim, Program, SecondaryMap,
-    Simple, Terminator, Var,
+    Body, BodyBuilder, Callee, ClosureFunction, CodeId, Cont, Destination, EntitySet, FunctionSlot,
+    Prim, Program, SecondaryMap, Simple, Terminator, Var,
 };
 
 use crate::copy::{Copier, hides_frame, rough_size};
@@ -59,7 +59,11 @@ struct Exposed {
 impl Exposed {
     fn new(program: &Program) -> Self {
         let (mut codes, mut slots) = (EntitySet::new(), EntitySet::new());
-        for cont in program.codes.values().flat_map(|code| code.body.conts.values()) {
+        for cont in program
+            .codes
+            .values()
+            .flat_map(|code| code.body.conts.values())
+        {
             if let Terminator::Call(Callee::Direct(target), _) = cont.terminator
                 && program.codes[target].takes_closure
             {
@@ -74,7 +78,9 @@ impl Exposed {
             for binding in body.bindings() {
                 let is_own = || body[binding.args][0].var().is_some_and(|v| own.contains(v));
                 match binding.prim {
-                    Prim::ProjectValue(from, _) | Prim::ProjectFunction(from, _) if !is_own() => slots.insert(from),
+                    Prim::ProjectValue(from, _) | Prim::ProjectFunction(from, _) if !is_own() => {
+                        slots.insert(from)
+                    }
                     Prim::MakeClosures(_) | Prim::ProjectFunction(..) => own.insert(binding.var),
                     _ => false,
                 };
@@ -84,7 +90,8 @@ impl Exposed {
     }
 
     fn contains(&self, function: &ClosureFunction) -> bool {
-        self.slots.contains(function.slot) || function.code.is_some_and(|code| self.codes.contains(code))
+        self.slots.contains(function.slot)
+            || function.code.is_some_and(|code| self.codes.contains(code))
     }
 }
 
@@ -234,7 +241,10 @@ impl Expander<'_> {
             }
             for set in body.sets.values() {
                 let codes = set.functions.iter().filter_map(|function| function.code);
-                if !self.sets.owns_slots(set) || set.functions.iter().any(|it| self.exposed.contains(it)) || codes.clone().any(|c| self.sets.codes[c] > 1) {
+                if !self.sets.owns_slots(set)
+                    || set.functions.iter().any(|it| self.exposed.contains(it))
+                    || codes.clone().any(|c| self.sets.codes[c] > 1)
+                {
                     return None;
                 }
                 family.extend(codes);

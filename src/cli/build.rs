@@ -43,7 +43,13 @@ pub(super) struct Build {
     #[arg(long)]
     stress: bool,
     /// For `windrow precision`: make the executable note in this file what it enters
-    #[arg(long, value_name = "FILE", hide = true, requires = "no_reaper", conflicts_with = "strip")]
+    #[arg(
+        long,
+        value_name = "FILE",
+        hide = true,
+        requires = "no_reaper",
+        conflicts_with = "strip"
+    )]
     mark_entered: Option<PathBuf>,
     #[command(flatten)]
     linking: Linking,
@@ -104,8 +110,11 @@ impl Build {
         let mut input = windrow::load_linked(&self.inputs, self.passes.detail(detail))?;
         input.program_mut().keeps_frames = self.debug_info;
         if let Some(marks) = &self.mark_entered {
- windrow::rewrite::mark_entered(input.program_mut(), marks.as_os_str().as_encoded_bytes());
- }
+            windrow::rewrite::mark_entered(
+                input.program_mut(),
+                marks.as_os_str().as_encoded_bytes(),
+            );
+        }
         if self.emit == Some(Emit::Ir) {
             self.passes.run(input.program_mut(), stages)?;
             stages.stage(Stage::Emit);

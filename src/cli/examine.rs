@@ -1,6 +1,7 @@
 //! What the commands that report on a program share.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use clap::Args;
 use windrow::analysis::Precision;
@@ -54,14 +55,15 @@ pub(super) fn examine_all<T>(
         stages,
     );
     stages.stage(Stage::Report);
-    let subject = Subject::new(&batch.program, &analysis, solving.options());
+    let spare = OnceLock::new();
+    let subject = Subject::new(&batch.program, &analysis, solving.options()).with_spare(&spare);
     if detail == Detail::Source {
         note_missing_source(paths, &subject.units_without_source());
     }
     let result = report(&subject);
     // The process is about to end, which frees all this far faster.
     std::mem::forget(subject);
-    std::mem::forget((analysis, batch.program));
+    std::mem::forget((spare, analysis, batch.program));
     if batch.errors.is_empty() {
         result
     } else {

@@ -25,11 +25,15 @@ impl Precision {
     /// Prints how many functions are live and entered, then how many arms.
     pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
         let input = windrow::load(&self.input, Detail::Source)?;
-        let (program, failure) = (input.program(), |cause| Failure::Marks(self.marks.clone(), cause));
+        let (program, failure) = (input.program(), |cause| {
+            Failure::Marks(self.marks.clone(), cause)
+        });
         let marks = fs::read(&self.marks).map_err(failure)?;
         let conts = program.codes.values().map(|code| code.body.conts.len());
         if marks.len() != conts.sum::<usize>() * MARK_BYTES {
-            return Err(failure(io::Error::other("these are the marks of another program")));
+            return Err(failure(io::Error::other(
+                "these are the marks of another program",
+            )));
         }
         let analysis = windrow::analyze_with(program, Contexts, self.solver.options(), stages);
         let (mut rest, mut counts, mut missed) = (&marks[..], [[0; 2]; 2], Vec::new());
@@ -38,15 +42,25 @@ impl Precision {
             body = &code.body;
             (own, rest) = rest.split_at(body.conts.len() * MARK_BYTES);
             let mut arms = EntitySet::new();
-            let tests = body.conts.iter().filter(|it| matches!(it.1.terminator, Terminator::Switch(..)));
-            tests.flat_map(|test| body.successors(test.0)).for_each(|arm| _ = arms.insert(arm));
+            let tests = body
+                .conts
+                .iter()
+                .filter(|it| matches!(it.1.terminator, Terminator::Switch(..)));
+            tests
+                .flat_map(|test| body.successors(test.0))
+                .for_each(|arm| _ = arms.insert(arm));
             for cont in body.conts.keys() {
-                let (is_live, is_entered) = (analysis.can_reach(id, cont), own[cont.index() * MARK_BYTES] != 0);
+                let (is_live, is_entered) = (
+                    analysis.can_reach(id, cont),
+                    own[cont.index() * MARK_BYTES] != 0,
+                );
                 if is_entered && !is_live {
                     missed.push(format!("{cont} of {}", code.name));
                 }
                 let is_function = cont == Body::ENTRY && program.units[code.unit].init != id;
-                for ([live, entered], counts) in counts.iter_mut().zip([is_function, arms.contains(cont)]) {
+                for ([live, entered], counts) in
+                    counts.iter_mut().zip([is_function, arms.contains(cont)])
+                {
                     *live += usize::from(counts && is_live);
                     *entered += usize::from(counts && is_entered);
                 }

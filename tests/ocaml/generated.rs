@@ -3,6 +3,7 @@
 //! `WINDROW_PROGRAMS=0..2500` chooses the seeds. A program that fails is shrunk and saved, to be
 //! kept in `fixtures/ocaml` once the fault is mended, unless `WINDROW_NO_SHRINKING` is set.
 
+mod census;
 mod generator;
 mod term;
 
@@ -17,6 +18,10 @@ use crate::support::{Outcome, TINY_HEAP, Verdict, Workspace, ocaml_test};
 pub(crate) fn trials() -> Vec<Trial> {
     seeds(0..24)
         .map(|seed| ocaml_test(format!("generated::{seed}"), move || check(seed)))
+        .chain([ocaml_test(
+            "generated::each_rule_is_exercised",
+            census::each_rule_is_exercised,
+        )])
         .collect()
 }
 

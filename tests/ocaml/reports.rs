@@ -4,6 +4,7 @@ mod chains;
 mod facts;
 mod findings;
 mod page;
+mod precision;
 mod sizes;
 mod terminal;
 
@@ -21,6 +22,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         facts::trials,
         findings::trials,
         page::trials,
+        precision::trials,
         sizes::trials,
         terminal::trials,
     ];
@@ -45,9 +47,10 @@ impl Case {
     fn new(fixture: &str) -> Verdict<Self> {
         let workspace = Workspace::new()?;
         let mut input = workspace.copy(&repository(&format!("fixtures/reports/{fixture}")))?;
-        if let Some(stem) = fixture.strip_suffix(".ml") {
-            input = format!("{stem}.bc");
-            workspace.ocamlc([fixture, "-o", &input])?;
+        if let Some(stem) = input.strip_suffix(".ml") {
+            let bytecode = format!("{stem}.bc");
+            workspace.ocamlc([&input, "-o", &bytecode])?;
+            input = bytecode;
         }
         Ok(Self { workspace, input })
     }

@@ -11,7 +11,8 @@ use crate::decisions::Kind;
 
 impl Subject<'_> {
     pub(super) fn representation(&self, node: Node) -> Option<Section> {
-        let (code, binding) = self.binding(node)?;
+        let is_here = node.index() < self.analysis.merged().node_count();
+        let (code, binding) = self.binding(Some(node).filter(|_| is_here)?)?;
         let (kind, detail) = self.allocation_fate(code, &binding)?;
         let evidence = self
             .decisions()

@@ -8,7 +8,7 @@ use hashbrown::{HashMap, HashSet};
 use windrow_analysis::{Access, Meaning};
 use windrow_ir::CodeId;
 use windrow_rules::Node;
-use windrow_rules::provenance::{Fact, FactId, Rule};
+use windrow_rules::provenance::{Fact, FactId, Rule, Step};
 
 use super::Line;
 use crate::Subject;
@@ -52,47 +52,89 @@ impl Subject<'_> {
             seen.insert(id).then_some(())?;
             next = provenance.flow_parent(id);
             let (Some((node, code)), Some(by)) =
-                (self.function_run(id), next.and_then(|id| self.escaping(id)))
+                (self.function_run(id), next.and_then(|id| self.marked(id)))
             else {
                 links.push(Link::Derived(id));
                 continue;
             };
-            let mut way = by;
-            if let Some(guard) = callers
+            let ways = self.calls().ways[code]
+                .iter()
+                .filter(|it| it.1 == node)
+                .map(|it| it.0);
+            let caller = callers
                 .remove(&code)
-                .filter(|&it| self.guarded(it) != self.caller(id))
+                .filter(|&it| self.guarded(it) != self.caller(id));
+            let uses = &self.analysis.flow().graph().facts().opaque_use;
+            let is_from = |guard: Node, way: Node| {
+                way == guard || self.guarded(way).is_none() && uses.contains(&(guard, way))
+            };
+            // A guard, then perhaps a widget.
+            let mut route = vec![by];
+            if let Some(guard) = caller
+                && let Some(way) = ways.clone().find(|&way| is_from(guard, way))
             {
-                way = guard;
+                route = vec![guard, way];
+                route.dedup();
             } else if let Some((from, to)) = self.arrival(by, node).mismatch {
                 let is_matched =
-                    |way: &&(Node, Node)| self.arrival(way.0, way.1).mismatch.is_none();
-                match self.calls().ways[code]
-                    .iter()
-                    .find(is_matched)
-                    .filter(|_| tries_other_calls)
-                {
-                    Some(other) => way = other.0,
+                    |&way: &Node| tries_other_calls && self.arrival(way, node).mismatch.is_none();
+                match ways.clone().find(is_matched) {
+                    Some(other) => route = vec![other],
                     None => links.push(Link::Told(self.warning(code, from, to))),
                 }
             }
-            for (function, guard) in self.arrival(way, node).entries {
+            for (function, guard) in self.arrival(route[route.len() - 1], node).entries {
                 callers.entry(function).or_insert(guard);
             }
-            if way == by {
+            if route == [by] {
                 links.push(Link::Derived(id));
-                continue;
+            } else {
+                next = Some(provenance.id(Fact::AnyUsage(route[0]))?);
+                route.push(node);
+                links.push(Link::Told(self.call_line(&route, code)));
             }
-            next = Some(provenance.id(Fact::AnyUsage(way))?);
-            let callee = self.function_words(code);
-            links.push(Link::Told(match self.guarded(way) {
-                Some(caller) => Line::new(
-                    format!("{} calls {callee}", self.function_words(caller)),
-                    self.call_position(caller, code),
-                ),
-                None => self.line(format!("that call can run {callee}"), node),
-            }));
         }
         Some(links)
+    }
+
+    /// Each node of `route` makes the next run, and the last is `code`.
+    fn call_line(&self, route: &[Node], code: CodeId) -> Line {
+        let callee = self.function_words(code);
+        let mut line = match self.guarded(route[0]) {
+            Some(caller) => Line::new(
+                format!("{} calls {callee}", self.function_words(caller)),
+                self.call_position(caller, code),
+            ),
+            None => Line::new(
+                format!("that call can run {callee}"),
+                self.function_position(code),
+            ),
+        };
+        for (&to, &from) in route.iter().zip(&route[1..]) {
+            let (runs, is_needed) = (Fact::AnyUsage(to), Fact::HasUsage(to));
+            let mut step = |rule, premises, conclusion| {
+                line.other_steps.push(Step {
+                    rule,
+                    premises,
+                    conclusion,
+                })
+            };
+            if self.guarded(to).is_some() {
+                step(Rule::UsedByEscaping, vec![runs], is_needed);
+                step(
+                    Rule::EscapesByUse,
+                    vec![is_needed, Fact::OpaqueUse { to, from }],
+                    Fact::AnyUsage(from),
+                );
+            } else {
+                step(
+                    Rule::EscapesByAlias,
+                    vec![runs, Fact::Alias { to, from }],
+                    Fact::AnyUsage(from),
+                );
+            }
+        }
+        line
     }
 
     fn warning(&self, code: CodeId, from: CodeId, to: CodeId) -> Line {
@@ -103,18 +145,18 @@ impl Subject<'_> {
         Line::new(text, None)
     }
 
-    fn escaping(&self, id: FactId) -> Option<Node> {
+    fn marked(&self, id: FactId) -> Option<Node> {
         match self.provenance().fact(id) {
-            Fact::AnyUsage(node) => Some(node),
+            Fact::AnyUsage(node) | Fact::HasUsage(node) => Some(node),
             _ => None,
         }
     }
 
     /// The function that a fact says can run, with that copy of its code.
     fn function_run(&self, id: FactId) -> Option<(Node, CodeId)> {
-        let node = self.escaping(id)?;
-        match self.meaning(node) {
-            Meaning::Code(code) => Some((node, code)),
+        let node = self.marked(id)?;
+        match (self.meaning(node), self.provenance().fact(id)) {
+            (Meaning::Code(code), Fact::AnyUsage(_)) => Some((node, code)),
             _ => None,
         }
     }
@@ -125,7 +167,7 @@ impl Subject<'_> {
         before
             .skip(1)
             .take(2)
-            .find_map(|id| self.guarded(self.escaping(id)?))
+            .find_map(|id| self.guarded(self.marked(id)?))
     }
 
     /// How the closure of `code` came to `way`, if that is a widget.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 use windrow_rules::Node;
-use windrow_rules::provenance::{Fact, FactId, Rule};
+use windrow_rules::provenance::{self, Fact, Rule};
 
 use crate::Subject;
 use crate::nodes::cofield_name;
@@ -41,8 +41,7 @@ impl fmt::Display for Step {
 }
 
 impl Subject<'_> {
-    pub(super) fn step(&self, id: FactId, names: &[String]) -> Step {
-        let step = self.provenance().step(id);
+    pub(super) fn step(&self, step: provenance::Step, names: &[String]) -> Step {
         Step {
             rule: rule_name(step.rule),
             conclusion: self.tuple(step.conclusion, names),

@@ -6,7 +6,8 @@
 
 mod census;
 mod clues;
-mod trace;
+mod rules;
+mod steps;
 
 use smallvec::SmallVec;
 use windrow_ir::{
@@ -17,8 +18,8 @@ use windrow_ir::{
 use windrow_runtime::{Intrinsic, Intrinsics};
 
 pub(super) use self::census::Census;
+use self::census::Shapes;
 use self::clues::{Clue, Clues, Sort};
-use self::trace::Shapes;
 use crate::copy::{Operands, deliver};
 
 type Symbols = PrimaryMap<Symbol, Static>;

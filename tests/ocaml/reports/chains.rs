@@ -136,7 +136,15 @@ impl Facts {
                     .any(|sent| sent[2] == port[2] && self.meet(&port[1], &sent[3]))
             })
         };
-        by_guard || by_field() || by_cofield()
+        let by_branch = || {
+            self.given_with("branch", 1, from).any(|branch| {
+                let mut admitted = self.given_with("admits", 1, &branch[4]);
+                branch[2] == to
+                    && (self.has(&["any_source", &branch[3]])
+                        || admitted.any(|it| self.has(&["labels", &branch[3], &it[2]])))
+            })
+        };
+        by_guard || by_field() || by_cofield() || by_branch()
     }
 
     fn holds(&self, tuple: &Tuple) -> bool {
@@ -203,6 +211,7 @@ impl Facts {
 fn check_chains(case: &Case, limit: usize, condition: &str) -> Verdict<BTreeSet<String>> {
     let facts = Facts::new(case, limit)?;
     let nodes = case.json(&["query", &format!("SELECT name FROM node WHERE {condition}")])?;
+    let copies = case.read("facts/copy.tsv")?;
     let check = |row: &Value| -> Verdict<Vec<String>> {
         let name = string(&row[0]);
         let report = case.json(&["why", name, "--steps", "--set-limit", &limit.to_string()])?;
@@ -223,8 +232,11 @@ fn check_chains(case: &Case, limit: usize, condition: &str) -> Verdict<BTreeSet<
                 let explained = steps
                     .last()
                     .map_or("nothing", |step| string(&step["conclusion"][1]));
+                let mut copies = copies
+                    .lines()
+                    .filter_map(|line| line.strip_prefix(explained)?.strip_prefix('\t'));
                 assert!(
-                    explained.starts_with(name),
+                    copies.next().unwrap_or(explained).starts_with(name),
                     "the chain of {name} explains {explained}"
                 );
             }

@@ -106,7 +106,7 @@ fn schema_declares_every_table() -> Verdict {
         .lines()
         .filter(|line| line.starts_with(".decl") || line.starts_with(".input"))
         .collect();
-    assert_eq!(lines.len() / 2, INPUTS.len() - 2 + OUTPUTS.len() + 6);
+    assert_eq!(lines.len() / 2, INPUTS.len() - 2 + OUTPUTS.len() + 4 + 9);
     for pair in lines.chunks(2) {
         let columns: Vec<_> = pair[0].split(", ").collect();
         for row in case

@@ -236,6 +236,7 @@ fn set_limit_hits_are_counted() -> Verdict {
         &case.text(&["analyze"])?,
         "No node hit the set limit of 256.",
     );
+    let case = Case::new("shop.ml")?;
     let hits = &case.json(&["analyze", "--set-limit", "1"])?["set_limit"];
     let count = hits["sources"]
         .as_u64()

@@ -1,19 +1,55 @@
 //! Which kinds and layouts of Bigarray a program makes, and which each access can meet.
 
+use std::collections::BTreeSet;
+
 use hashbrown::HashMap;
 use windrow_ir::{Callee, CodeId, EntityRef, Program, Simple, StaticData, Terminator};
 use windrow_runtime::{Intrinsic, Intrinsics, may_make_bigarrays};
 
-use super::trace::{Item, Role, Shapes, Tracer};
+use super::rules::origins;
+use super::steps::{Item, Origin, Role, Steps};
 
-/// The most variables that are visited in tracing one array.
-const TRACE_LIMIT: usize = 256;
+/// The values that one operand of `caml_ba_create` takes.
+#[derive(Default)]
+pub(super) struct Values {
+    pub(super) found: BTreeSet<i64>,
+    /// Whether there can be no other.
+    pub(super) is_complete: bool,
+}
+
+/// What some Bigarrays can be.
+#[derive(Default)]
+pub(super) struct Shapes {
+    pub(super) kinds: Values,
+    pub(super) layouts: Values,
+}
+
+impl Shapes {
+    fn of(origins: impl Iterator<Item = Origin>) -> Self {
+        let (mut kinds, mut layouts, mut unknown) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+        for origin in origins {
+            match origin {
+                Origin::Kind(kind) => _ = kinds.insert(kind),
+                Origin::Layout(layout) => _ = layouts.insert(layout),
+                Origin::Unknown(role) | Origin::Parameter(_, role) => unknown.push(role),
+            }
+        }
+        let values = |found: BTreeSet<i64>, other| Values {
+            is_complete: !found.is_empty() && unknown.iter().all(|&role| role == other),
+            found,
+        };
+        Self {
+            kinds: values(kinds, Role::Layout),
+            layouts: values(layouts, Role::Kind),
+        }
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct Census {
     all: Shapes,
     /// The accessed arrays that were traced to where they are made.
-    traced: HashMap<(CodeId, Simple), Option<Shapes>>,
+    traced: HashMap<Item, Shapes>,
 }
 
 impl Census {
@@ -23,8 +59,7 @@ impl Census {
         if !intrinsics.values().any(is_access) {
             return Self::default();
         }
-        let mut tracer = Tracer::new(program, intrinsics);
-        let (mut created, mut traced) = (Vec::new(), HashMap::new());
+        let (mut created, mut accessed) = (Vec::new(), Vec::new());
         let is_suspect: Vec<_> = program.externs.values().map(may_make_bigarrays).collect();
         let mut is_closed = (program.symbols.values())
             .all(|it| !it.exported && it.data != StaticData::ImportedGlobal);
@@ -42,25 +77,42 @@ impl Census {
                         ]);
                     }
                     (Some(Intrinsic::BigarrayAccess { .. }), &[array, ..]) => {
-                        traced.entry((id, array)).or_insert_with(|| {
-                            let shapes =
-                                tracer.trace(vec![Item::new(id, array, Role::Array)], TRACE_LIMIT);
-                            (shapes.kinds.is_complete && shapes.layouts.is_complete)
-                                .then_some(shapes)
-                        });
+                        accessed.push(Item::new(id, array, Role::Array));
                     }
                     _ => {}
                 }
             }
         }
-        let mut all = tracer.trace(created, usize::MAX);
+        let asked = created
+            .iter()
+            .chain(&accessed)
+            .map(|&item| (item,))
+            .collect();
+        let mut found = HashMap::<Item, Vec<Origin>>::new();
+        for (item, origin) in origins(&Steps::new(program, intrinsics), asked) {
+            found.entry(item).or_default().push(origin);
+        }
+        let shapes = |items: &[Item]| {
+            Shapes::of(
+                items
+                    .iter()
+                    .filter_map(|it| found.get(it))
+                    .flatten()
+                    .copied(),
+            )
+        };
+        let traced = accessed.into_iter().map(|item| (item, shapes(&[item])));
+        let traced = traced
+            .filter(|(_, it)| it.kinds.is_complete && it.layouts.is_complete)
+            .collect();
+        let mut all = shapes(&created);
         all.kinds.is_complete &= is_closed;
         all.layouts.is_complete &= is_closed;
         Self { all, traced }
     }
 
     pub(super) fn shapes(&self, code: CodeId, array: Simple) -> &Shapes {
-        let traced = self.traced.get(&(code, array));
-        traced.and_then(Option::as_ref).unwrap_or(&self.all)
+        let traced = self.traced.get(&Item::new(code, array, Role::Array));
+        traced.unwrap_or(&self.all)
     }
 }

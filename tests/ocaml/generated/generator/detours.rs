@@ -38,6 +38,17 @@ const DETOURS: &[&str] = &[
     "let a = $T in let rec r = { fixed = (fun () -> r.varying); varying = a; count = 0 } in if $B then r.varying <- $T; r.fixed ()",
     "match $S with \"text0\" -> $T | \"1\" | \"text2\" -> $T | _ -> $T",
     "let %w = $T in match $U with %v -> $V | exception (With_int _ | With_float _) -> %w",
+    // What may or may not be dead.
+    "let flag = ref false in let read () = if !flag then $T else $T in let before = read () in if $B then flag := true; first (read ()) before",
+    "let pick = function 0 -> $T | 1 | 2 | 3 -> $T | 7 -> $T | _ -> $T in first (pick 2) (pick (if $B then 7 else 4))",
+    "let is_big n = n > 5 in let kept = (is_big 3, not (is_big (if $B then 9 else 0))) in if fst kept || snd kept then $T else $T",
+    "let use = function `Up -> $T | `Down -> $T | `Side x -> x in first (use `Down) (use (`Side $T))",
+    "let exception Unraised of %U in let exception Raised in try if $B then raise Raised else $T with Unraised %v -> let %w = $T in $V | Raised -> $T",
+    "let idle = lazy ($E; $U) and busy = lazy ($E; $T) in if Lazy.is_val idle then $T else Lazy.force busy",
+    "let o = object (self) method private inner : %T = $E; $T method outer = self#inner method unsent%v : %U = $E; $U end in o#outer",
+    "let f (%v : %U) (%w : %T) = $V in let g = (if $B then f else fun _ x -> x) $U in if List.memq g [] then $T else $T",
+    "let a = Hashtbl.create 1 and b = Hashtbl.create 1 in Hashtbl.add a 0 $F; Hashtbl.add b 0 $F; say_int (Hashtbl.length b); Hashtbl.find a 0 $U",
+    "let wrap x y = ref (x, y) in let a = wrap $T $U and b = wrap $F $U in if $B then a := ($T, snd !b); if $B then fst !a else fst !b $U",
     // The library.
     "Fun.protect ~finally:(fun () -> try $E with _ -> ()) (fun () -> $T)",
     "Printf.ksprintf (fun s -> say s; $T) \"%d:%s:%a\" $I $S (fun () _ -> \"_\") $U",
