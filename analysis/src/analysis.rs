@@ -3,13 +3,13 @@
 use std::ops::RangeInclusive;
 
 use windrow_ir::{CodeId, Cont, Number};
-use windrow_rules::{Labels, Node, Solution};
+use windrow_rules::{Branch, Labels, Node, Solution};
 use windrow_runtime::Watcher;
 
 use crate::accumulator::Definition;
 use crate::connect::{Route, offset};
 use crate::lifetimes::Lifetimes;
-use crate::values::{BLOCKS, INTEGERS};
+use crate::values::{BLOCKS, Classes, INTEGERS};
 use crate::{Builtin, FlowGraph, Nodes};
 
 /// A solved flow graph.
@@ -79,8 +79,12 @@ impl Analysis {
         self.labelled(self.solution.labels(node)?)
     }
 
-    /// What some of the graph's labels stand for, if it has any.
-    pub fn labelled(&self, labels: Labels) -> Option<Constants> {
+    /// What passes one of the graph's branches.
+    pub fn admitted(&self, branch: &Branch) -> Option<Constants> {
+        self.labelled(Classes::narrow(branch.admitted))
+    }
+
+    fn labelled(&self, labels: Labels) -> Option<Constants> {
         let classes = Some(&self.flow.connections.classes).filter(|it| it.exist())?;
         let (values, tag) = (classes.values(labels), |place: i64| {
             (place - BLOCKS.0) as u8

@@ -46,7 +46,7 @@ macro_rules! conversions {
         impl From<FirstUnitGraph> for UnitGraph {
             fn from(old: FirstUnitGraph) -> Self {
                 let parts = Accumulator { graph: old.graph.into(), $($part: old.$part,)* notes: Default::default() };
-                Self { parts, $($own: old.$own),* }
+                Self { parts, is_migrated: true, $($own: old.$own),* }
             }
         }
 

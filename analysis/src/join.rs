@@ -4,7 +4,7 @@
 use hashbrown::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 use windrow_ir::{EntityRef, FunctionSlot, Name, Program, ValueSlot};
-use windrow_rules::saved::{Problem, Saved};
+use windrow_rules::saved::{Payload, Problem, Saved};
 use windrow_rules::{Field, Graph, Node, Solution, SolveOptions, solve};
 use windrow_runtime::Watcher;
 
@@ -58,6 +58,7 @@ const APPLIED: u8 = 8;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct JointSolution {
     units: Vec<UnitSolution>,
+    is_migrated: bool,
 }
 
 /// One unit's share of a [`JointSolution`].
@@ -74,7 +75,16 @@ pub struct UnitSolution {
 
 impl Saved for JointSolution {
     const KIND: &'static str = "joint solution";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
+
+    fn migrate(version: u32, payload: Payload) -> Option<Result<Self, Problem>> {
+        (version == 1).then(|| {
+            payload.decode().map(|units| Self {
+                units,
+                is_migrated: true,
+            })
+        })
+    }
 
     fn validate(&self) -> Result<(), Problem> {
         Ok(())
@@ -295,6 +305,7 @@ impl JointSolution {
             .filter(|it| solution.any_usage(it.0.function.code()));
         let applied = widgets.flat_map(|it| it.0.links()).collect();
         Ok(Self {
+            is_migrated: units.iter().any(|unit| unit.is_migrated),
             units: shares
                 .map(|(unit, placement)| share(unit, placement, &solution, &lifetimes, &applied))
                 .collect(),
@@ -304,6 +315,12 @@ impl JointSolution {
     /// Each unit's share, in the order joined.
     pub fn units(&self) -> &[UnitSolution] {
         &self.units
+    }
+
+    /// Whether it, or a graph that it solves, was saved in version 1 of its format. Bytecode is no longer read as it
+    /// was then, so such a solution does not fit a unit of bytecode. Every unit linked with one must be kept whole.
+    pub fn is_migrated(&self) -> bool {
+        self.is_migrated
     }
 
     /// Whether a unit with the name of `program`'s was joined.

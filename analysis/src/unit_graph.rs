@@ -23,6 +23,8 @@ pub struct UnitGraph {
     pub(crate) function_slots: u32,
     /// One for each piece of code. Top-level code has none.
     pub(crate) function_names: Vec<Option<Vec<u8>>>,
+    /// Whether it was read from version 1 of the format.
+    pub(crate) is_migrated: bool,
 }
 
 impl UnitGraph {
@@ -56,6 +58,7 @@ impl UnitGraph {
             value_slots: program.value_slots.len() as u32,
             function_slots: program.function_slots.len() as u32,
             function_names: function_names.collect(),
+            is_migrated: false,
         }
     }
 

@@ -156,6 +156,11 @@ impl Classes {
         Labels::between(self.label(first), self.label(last)) | wide.map(|it| it.0).collect()
     }
 
+    /// Without those that stand for many classes.
+    pub(crate) fn narrow(labels: Labels) -> Labels {
+        labels & Labels::between(WIDE.len() as Label, Label::MAX)
+    }
+
     pub(crate) fn values(&self, labels: Labels) -> Values {
         let range = |label: Label| match usize::from(label).checked_sub(WIDE.len()) {
             None => Some(WIDE[usize::from(label)]),

@@ -95,7 +95,7 @@ impl Subject<'_> {
         format!(
             "a test of {} for {}, but all that reaches it is {}",
             self.words(branch.subject),
-            describe(self.analysis.labelled(branch.admitted)),
+            describe(self.analysis.admitted(branch)),
             describe(self.analysis.constants(branch.subject)),
         )
     }

@@ -112,7 +112,7 @@ impl Subject<'_> {
             }
             let sections = answers.iter_mut().flat_map(|answer| &mut answer.sections);
             for line in sections.flat_map(|section| &mut section.lines) {
-                let steps = line.facts.iter().map(|&id| self.provenance().step(id));
+                let steps = line.facts.iter().map(|&id| self.step_to(id));
                 line.steps = steps
                     .chain(line.other_steps.drain(..))
                     .map(|it| self.step(it, &names))

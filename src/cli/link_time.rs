@@ -190,9 +190,25 @@ impl Rebuild {
         let solution: JointSolution = saved::load(&self.solution)?;
         let version = members.first().and_then(|member| member.input.version());
         members.retain(|member| !member.is_optional || solution.covers(member.input.program()));
+        // Text may have been linked with bytecode, which then reads all that it exports.
+        let has_bytecode = version.is_some()
+            || solution
+                .units()
+                .iter()
+                .any(|it| it.name().as_bytes() == b"Stdlib");
+        let is_kept_whole = solution.is_migrated() && has_bytecode;
+        if is_kept_whole {
+            output::note(&format!(
+                "{} is of an earlier reading of bytecode, so nothing is removed before `build`; run `graph` and `link` again",
+                self.solution.display()
+            ));
+        }
         stages.stage(Stage::Rebuild);
         let rebuild = |mut member: Member| {
             let mut program = std::mem::take(member.input.program_mut());
+            if is_kept_whole {
+                return Ok(program);
+            }
             let analysis = (solution.analysis(&program))
                 .map_err(|cause| Failure::Stale(self.solution.clone(), cause))?;
             let decisions = Decisions::new(&program, &analysis, Scope::Prune);

@@ -70,7 +70,7 @@ fn behaves_as_bytecode(workspace: &Workspace) -> Verdict {
 fn behaves_and_grows_evenly(shape: &str) -> Verdict {
     let mut sizes = Vec::new();
     // A middling size would have too many values for the registers, and too few to park them.
-    for size in [CROWD / 40, CROWD, 3 * CROWD] {
+    for size in [CROWD / 7, CROWD, 3 * CROWD] {
         let workspace = compile_shape(shape, size)?;
         if size == CROWD {
             behaves_as_bytecode(&workspace)?;
@@ -79,8 +79,11 @@ fn behaves_and_grows_evenly(shape: &str) -> Verdict {
         succeed(workspace.windrow().args(arguments))?;
         sizes.push(fs::metadata(workspace.path("app.o"))?.len());
     }
-    // The second step is twice the first if growth is linear, and 8 times if it is quadratic.
-    assert!(sizes[2] - sizes[1] < 3 * (sizes[1] - sizes[0]), "{sizes:?}");
+    // The second step is 2.3 times the first if growth is linear, and 8.2 times if it is quadratic.
+    assert!(
+        2 * (sizes[2] - sizes[1]) < 7 * (sizes[1] - sizes[0]),
+        "{sizes:?}"
+    );
     Ok(())
 }
 

@@ -52,7 +52,7 @@ impl Subject<'_> {
 
     /// What one step says, unless it is bookkeeping.
     pub(crate) fn sentence(&self, id: FactId) -> Option<Line> {
-        let step = self.provenance().step(id);
+        let step = self.step_to(id);
         let (Fact::AnyUsage(node) | Fact::AnySource(node) | Fact::HasUsage(node)) = step.conclusion
         else {
             return None;

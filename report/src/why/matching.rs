@@ -30,10 +30,39 @@ struct Arrival {
 }
 
 impl Subject<'_> {
+    /// Code is needed because it runs, though a derivation as short may pass that over.
+    fn running(&self, id: FactId) -> Option<FactId> {
+        match self.provenance().fact(id) {
+            Fact::HasUsage(node) if self.guarded(node).is_some() => self
+                .provenance()
+                .id(Fact::AnyUsage(node))
+                .filter(|&it| it < id),
+            _ => None,
+        }
+    }
+
+    /// The fact before this one in a chain.
+    fn premise(&self, id: FactId) -> Option<FactId> {
+        self.running(id).or(self.provenance().flow_parent(id))
+    }
+
+    /// The step from its [premise](Self::premise) to a fact.
+    pub(super) fn step_to(&self, id: FactId) -> Step {
+        let step = self.provenance().step(id);
+        match self.running(id) {
+            Some(runs) => Step {
+                rule: Rule::UsedByEscaping,
+                premises: vec![self.provenance().fact(runs)],
+                ..step
+            },
+            None => step,
+        }
+    }
+
     /// From a root to `last`.
     pub(super) fn links(&self, last: FactId) -> Vec<Link> {
         let shortest = || {
-            let ids = std::iter::successors(Some(last), |&id| self.provenance().flow_parent(id));
+            let ids = std::iter::successors(Some(last), |&id| self.premise(id));
             ids.map(Link::Derived).collect()
         };
         let mut links = (self
@@ -50,7 +79,7 @@ impl Subject<'_> {
         let (mut callers, mut seen, mut next) = (HashMap::new(), HashSet::new(), Some(last));
         while let Some(id) = next {
             seen.insert(id).then_some(())?;
-            next = provenance.flow_parent(id);
+            next = self.premise(id);
             let (Some((node, code)), Some(by)) =
                 (self.function_run(id), next.and_then(|id| self.marked(id)))
             else {
@@ -163,7 +192,7 @@ impl Subject<'_> {
 
     /// The function whose call a fact rests on, directly or through a widget.
     fn caller(&self, id: FactId) -> Option<CodeId> {
-        let before = std::iter::successors(Some(id), |&id| self.provenance().flow_parent(id));
+        let before = std::iter::successors(Some(id), |&id| self.premise(id));
         before
             .skip(1)
             .take(2)

@@ -36,7 +36,7 @@ pub(super) fn each_rule_is_exercised() -> Verdict {
         {
             if matches!(nodes.refinement(branch.arm), Some(Refinement::Arm(code, _)) if is_own(code))
             {
-                let rule = match analysis.labelled(branch.admitted) {
+                let rule = match analysis.admitted(branch) {
                     _ if branch.admitted == Labels::NONE => "exception",
                     Some(admitted) if admitted.integers.is_empty() => "tag",
                     _ => "constant",

@@ -219,7 +219,11 @@ fn check_chains(case: &Case, limit: usize, condition: &str) -> Verdict<BTreeSet<
         assert_eq!(answer["name"], name);
         assert_eq!(
             answer["sections"][0]["verdict"] != "dead",
-            facts.has(&["has_usage", name]),
+            (copies
+                .lines()
+                .filter_map(|line| line.strip_suffix(name)?.strip_suffix('\t'))
+                .chain([name]))
+            .any(|node| facts.has(&["has_usage", node])),
             "{name}"
         );
         let mut rules = Vec::new();
