@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use criterion::{Criterion, SamplingMode};
 use rayon::ThreadPoolBuilder;
-use windrow::analysis::{Decisions, Scope, traverse};
+use windrow::analysis::{Decisions, Precision, Scope, traverse_with};
 use windrow::bytecode::Detail;
 use windrow::rules::{Engine, Graph, Node, SolveOptions, solve};
 
@@ -37,6 +37,7 @@ impl Adjacency {
             .chain(fields.map(|&(to, _, from)| (from, to)))
             .chain(cofields.map(|&(from, _, to)| (from, to)))
             .chain(guarded.map(|&(_, to, from)| (from, to)))
+            .chain(graph.branches().iter().map(|it| (it.subject, it.arm)))
             .collect();
         edges.sort_unstable();
         let start = |node| edges.partition_point(|edge| edge.0.index() < node) as u32;
@@ -85,7 +86,7 @@ fn stages(criterion: &mut Criterion) {
     let read = || windrow::load(&path, Detail::Bare).expect("the input is bytecode");
     let (input, options) = (read(), SolveOptions::default());
     let program = input.program();
-    let analysis = windrow::analyze(program, options, &mut ());
+    let analysis = windrow::analyze_with(program, Precision::Contexts, options, &mut ());
     let graph = analysis.flow().graph();
 
     let mut group = criterion.benchmark_group("analysis");
@@ -106,7 +107,9 @@ fn stages(criterion: &mut Criterion) {
             });
         };
         measure("read", &|| drop(read()));
-        measure("traverse", &|| drop(traverse(program)));
+        measure("traverse", &|| {
+            drop(traverse_with(program, Precision::Contexts))
+        });
         measure("tuned", &|| drop(solve(graph, options)));
         measure("derived", &|| {
             drop(Decisions::new(program, &analysis, Scope::Reshape))
@@ -116,8 +119,9 @@ fn stages(criterion: &mut Criterion) {
         engine: Engine::Ascent,
         ..options
     };
+    let tuned = solve(graph, SolveOptions::default());
     group.sample_size(10).bench_function("ascent", |bench| {
-        bench.iter(|| assert!(solve(graph, options) == *analysis.solution()));
+        bench.iter(|| assert!(solve(graph, options) == tuned));
     });
     group.finish();
 }

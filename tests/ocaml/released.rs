@@ -7,10 +7,12 @@ use libtest_mimic::Trial;
 use serde_json::Value;
 use windrow::rules::{Graph, Node, Solution, SolveOptions, saved, solve};
 
-use crate::support::{Outcome, Verdict, Workspace, repository, succeed};
+use crate::support::{Outcome, Verdict, Workspace, ocaml_test, repository, succeed};
 
 pub(crate) fn trials() -> Vec<Trial> {
-    crate::trials![Trial::test: wir, graph_and_solution, unit_graphs, joint_solution, fact_files, database, json, accepted_list]
+    let mut all = crate::trials![Trial::test: wir, graph_and_solution, unit_graphs, joint_solution, fact_files, database, json, accepted_list];
+    all.extend(crate::trials![ocaml_test: joint_solution_keeps_bytecode_whole]);
+    all
 }
 
 fn stored() -> Verdict<Workspace> {
@@ -63,6 +65,17 @@ fn unit_graphs() -> Verdict {
 
 fn joint_solution() -> Verdict {
     rebuilds_library(&stored()?, "joint.solution")
+}
+
+fn joint_solution_keeps_bytecode_whole() -> Verdict {
+    let workspace = stored()?;
+    fs::write(workspace.path("lone.ml"), "let unused x = x + 1\n")?;
+    workspace.ocamlc(["-g", "-c", "lone.ml"])?;
+    let words = "rebuild lone.cmo --solution joint.solution -o left.wir";
+    let note = succeed(workspace.windrow().args(words.split(' ')))?.stderr;
+    assert!(note.contains("run `graph` and `link` again"), "{note}");
+    assert!(fs::read_to_string(workspace.path("left.wir"))?.contains("unused"));
+    Ok(())
 }
 
 fn fact_files() -> Verdict {

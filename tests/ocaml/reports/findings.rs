@@ -10,13 +10,13 @@ use crate::support::{Outcome, Verdict, ocaml_test, succeed};
 use crate::trials;
 
 pub(super) fn trials() -> Vec<Trial> {
-    let mut all = trials![ocaml_test: are_those_marked, summary_adds_up, filters_choose_units, accepted_ones_pass, missing_debug_information_is_noted];
+    let mut all = trials![ocaml_test: are_those_marked, summary_adds_up, filters_choose_units, accepted_ones_pass, missing_debug_information_is_noted, set_limit_hits_are_counted];
     all.extend(
         trials![ocaml_test: go_through_dune_functors_and_packed_modules]
             .into_iter()
             .map(|trial| needing("dune", trial)),
     );
-    all.extend(trials![Trial::test: decisions_are_listed, set_limit_hits_are_counted]);
+    all.extend(trials![Trial::test: decisions_are_listed]);
     all
 }
 
