@@ -11,6 +11,7 @@ mod link_time;
 mod opt;
 mod output;
 mod precision;
+mod profile;
 mod query;
 mod retained;
 mod run;

@@ -25,6 +25,10 @@ pub enum Pass {
     FastPaths,
     /// Simplify what the passes before have left
     Resimplify,
+    /// Take bounds checks and invariant loads out of inner loops
+    Loops,
+    /// Write out the turns of short loops
+    Unroll,
 }
 
 impl Pass {
@@ -40,7 +44,9 @@ impl Pass {
         Self::Simplify,
         Self::Reshape,
         Self::FastPaths,
+        Self::Unroll,
         Self::Resimplify,
+        Self::Loops,
     ];
 
     /// Whether it needs the flow analysis.
@@ -61,6 +67,8 @@ impl Pass {
             Self::Instantiate => windrow_rewrite::instantiate,
             Self::Lift => windrow_rewrite::lift,
             Self::FastPaths => windrow_rewrite::add_fast_paths,
+            Self::Unroll => windrow_rewrite::unroll_loops,
+            Self::Loops => windrow_rewrite::tighten_loops,
             Self::Simplify | Self::Resimplify => windrow_rewrite::simplify,
         };
         observer.stage(Stage::Simplify);

@@ -71,6 +71,7 @@ impl Unboxed {
 #[derive(Clone, Debug)]
 pub struct Decisions<'a> {
     analysis: &'a Analysis,
+    scope: Scope,
     call_targets: HashMap<Node, CodeId>,
     called_indirectly: HashSet<Node>,
     fixed_convention: EntitySet<CodeId>,
@@ -131,6 +132,7 @@ impl<'a> Decisions<'a> {
         }
         Self {
             analysis,
+            scope,
             call_targets: derived
                 .call_target
                 .iter()
@@ -157,6 +159,11 @@ impl<'a> Decisions<'a> {
     /// The analysis behind them.
     pub fn analysis(&self) -> &'a Analysis {
         self.analysis
+    }
+
+    /// How much they may change.
+    pub fn scope(&self) -> Scope {
+        self.scope
     }
 
     /// The code that the indirect call ending `cont` always runs, with enough arguments.

@@ -4,6 +4,7 @@ mod builder;
 mod frame;
 mod hoist;
 mod instruction;
+mod kernel;
 mod layout;
 mod order;
 mod poll;
@@ -21,10 +22,12 @@ pub(crate) use instruction::{
     Arith, Chunk, Class, Exit, External, Function, Instruction, Mode, Op, Operand, Single, Stored,
     Terminator, Test,
 };
+pub(crate) use kernel::{Kernel, Lanes, Step, VECTOR_BYTES, VECTORS};
 pub(crate) use order::Order;
 pub(crate) use print::Listing;
 use smallvec::SmallVec;
 pub(crate) use verify::Flaw;
+use windrow_ir::stamp::{Frequency, Stamp};
 use windrow_ir::{CodeId, EntityRef, PrimaryMap};
 
 /// A basic block's name.
@@ -36,6 +39,11 @@ entity_impl!(Label, "L");
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct VReg(u32);
 entity_impl!(VReg, "v");
+
+/// A place in a graph's table of stamps.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct StampId(u32);
+entity_impl!(StampId, "stamp");
 
 /// A place in a block: its start, then each instruction, then its terminator.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -109,6 +117,7 @@ pub(crate) struct Block {
     pub(crate) can_collect: bool,
     /// Whether it rarely runs, and so is placed last and made small.
     pub(crate) cold: bool,
+    pub(crate) frequency: Frequency,
     /// Whether it polls on its way back to a loop's header.
     pub(crate) polls_back_edge: bool,
     /// After register allocation, whether the frame exists on entry.
@@ -133,13 +142,15 @@ impl Block {
                 callees: Span::default(),
                 live: Span::default(),
                 consumes_first: false,
-                location: None,
+                stamp: Stamp::default(),
+                debug_stamp: None.into(),
             },
             successors: SmallVec::new(),
             handler: None,
             is_handler: false,
             can_collect: false,
             cold: false,
+            frequency: Frequency::UNKNOWN,
             polls_back_edge: false,
             framed: false,
             stack_offset: 0,
@@ -173,6 +184,8 @@ pub(crate) struct Cfg {
     pub(crate) instructions: Vec<Instruction>,
     pub(crate) operands: Vec<Operand>,
     pub(crate) callees: Vec<CodeId>,
+    pub(crate) kernels: Vec<Kernel>,
+    pub(crate) stamps: PrimaryMap<StampId, Stamp>,
     pub(crate) classes: PrimaryMap<VReg, Class>,
     /// The variables that are assigned many times, and live in the frame.
     pub(crate) locals: Span,
@@ -236,6 +249,7 @@ impl Cfg {
         block.successors.push(to);
         block.handler = self[to].handler;
         block.cold = self[from].cold || self[to].cold;
+        block.frequency = self[from].frequency.min(self[to].frequency);
         block.in_loop = self[from].in_loop && self[to].in_loop;
         self.blocks.push(block)
     }

@@ -7,18 +7,19 @@ mod arithmetic;
 mod branch;
 mod call;
 mod instruction;
+mod kernel;
 mod runtime;
 
 use hashbrown::HashMap;
 use windrow_ir::Program;
 
 use crate::Runtime;
-use crate::cfg::{Cfg, Label, Mode, Op, Operand};
+use crate::cfg::{Cfg, Label, Mode, Op, Operand, StampId};
 use crate::x86::{
     Assembler, FLOAT_SCRATCH, MachineCode, Mark, RBP, RSP, Reg, Rm, SCRATCH, Size, opcode,
 };
 use runtime::Detour;
-pub(crate) use runtime::{compare_stack, unwind_to_handler};
+pub(crate) use runtime::{compare_stack, test_backtraces, unwind_to_handler};
 
 const FUNCTION_ALIGNMENT: u8 = 16;
 
@@ -75,9 +76,11 @@ pub(crate) fn emit<'a>(
     emitter.flush_detours();
     emitter.data();
     let is_cold = cfg.options.cold || cfg.options.reduce_code_size;
+    let frequency = cfg.blocks.values().map(|block| block.frequency).max();
     MachineCode {
         own_caches: cfg.own_caches,
         is_cold,
+        frequency: frequency.unwrap_or_default(),
         ..emitter.asm.finish(if is_cold {
             1
         } else {
@@ -113,6 +116,7 @@ impl Emitter<'_> {
         while let [instruction, rest @ ..] = body {
             body = rest;
             self.asm.point = self.cfg.point_before(label, rest.len());
+            self.stamp(instruction.stamp.expand());
             let args = self.cfg.args(instruction.args);
             match instruction.op {
                 Op::Prologue => body = self.prologue(rest),
@@ -135,7 +139,12 @@ impl Emitter<'_> {
             }
         }
         self.asm.point = self.cfg.end_of(label);
+        self.stamp(block.exit.debug_stamp.expand());
         self.terminator(block);
+    }
+
+    fn stamp(&mut self, stamp: Option<StampId>) {
+        self.asm.stamp(stamp.map(|id| self.cfg.stamps[id]));
     }
 
     /// Jump tables and float constants follow the code.

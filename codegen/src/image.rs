@@ -5,11 +5,13 @@
 
 mod backtrace;
 mod data;
+mod dwarf;
 mod elf;
 mod pack;
 mod unwind;
 
 use hashbrown::{HashMap, HashSet};
+use windrow_ir::stamp::Frequency;
 use windrow_ir::{CodeId, EntityRef, PredefinedException, Simple, StaticData, Symbol};
 
 use crate::plan::Plan;
@@ -138,8 +140,17 @@ impl<'a> Image<'a> {
     }
 
     fn place_functions(&mut self) {
-        self.functions
-            .sort_by_cached_key(|function| (function.code.is_cold, function.target));
+        // Within each class, the order of the source keeps callers near their callees.
+        self.functions.sort_by_cached_key(|function| {
+            let is_hot =
+                function.code.frequency.is_hot() || matches!(function.target, Target::Stub(_));
+            (
+                function.code.is_cold,
+                function.code.frequency == Frequency::NEVER,
+                is_hot,
+                function.target,
+            )
+        });
         for function in &mut self.functions {
             function.start = self
                 .text_size
@@ -170,8 +181,12 @@ impl<'a> Image<'a> {
                 .symbols
                 .then(|| unwind::tables(&self.functions))
         };
-        let (data, unwind) = rayon::join(|| data::Data::new(self), unwind);
-        elf::write(self, data, unwind)
+        let dwarf = || self.plan.options.debug_info.then(|| dwarf::sections(self));
+        let ((data, unwind), dwarf) =
+            rayon::join(|| rayon::join(|| data::Data::new(self), unwind), dwarf);
+        let dwarf = (dwarf.transpose())
+            .map_err(|_| Error::Limit("the program".into(), "DWARF cannot describe it"))?;
+        elf::write(self, data, unwind, dwarf)
     }
 }
 

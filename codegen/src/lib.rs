@@ -68,6 +68,8 @@ pub struct Options {
     pub backtraces: bool,
     /// Function names and unwind tables for gdb and perf.
     pub symbols: bool,
+    /// DWARF's tables of lines and inlined calls, for gdb, perf and addr2line. It changes no code.
+    pub debug_info: bool,
     /// What the graphs list at indirect calls. It changes no code.
     pub known_callees: KnownCallees,
     /// Whether to check each function's graph, register allocation and frame descriptors. It
@@ -82,6 +84,7 @@ impl Default for Options {
         Self {
             backtraces: false,
             symbols: true,
+            debug_info: false,
             known_callees: KnownCallees::default(),
             verify: cfg!(debug_assertions),
             stress: false,

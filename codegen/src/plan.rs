@@ -56,6 +56,11 @@ impl<'a> Plan<'a> {
                 .is_some_and(|callee| self.call_order[callee] >= self.call_order[caller.index()])
     }
 
+    /// Whether a signal, a thread or a domain may be waiting for the next safe point.
+    pub(crate) fn waits_for_polls(&self) -> bool {
+        self.observers.waits_for_polls
+    }
+
     /// Whether a value may point outside the heap, at what has no header.
     pub(crate) fn has_naked_pointers(&self) -> bool {
         self.observers.calls_stubs && self.runtime.fibers.is_none()

@@ -42,6 +42,8 @@ struct Allocator<'a> {
 
     block: Label,
     position: u32,
+    /// That of the instruction being allocated, which its moves share.
+    stamp: Option<crate::cfg::StampId>,
     variables: Vec<Variable>,
     holders: [Option<VReg>; 32],
     free: u32,
@@ -84,6 +86,7 @@ pub(crate) fn allocate(cfg: &mut Cfg, order: &Order, runtime: &Runtime) {
         allocatable,
         block: Cfg::ENTRY,
         position: 0,
+        stamp: None,
         variables: vec![Variable::default(); cfg.classes.len()],
         holders: [None; 32],
         free: allocatable,
@@ -115,7 +118,9 @@ impl Allocator<'_> {
             self.instruction(instruction);
         }
         self.position += 1;
+        self.stamp = self.cfg[label].exit.debug_stamp.expand();
         self.terminator(label);
+        self.stamp = None;
         self.cfg[label].body = Span::new(first, self.cfg.instructions.len());
         self.boundaries[label.index()].exit = self.take_state();
     }
@@ -143,7 +148,16 @@ impl Allocator<'_> {
         }
     }
 
-    fn instruction(&mut self, Instruction { op, result, args }: Instruction) {
+    fn instruction(
+        &mut self,
+        Instruction {
+            op,
+            result,
+            args,
+            stamp,
+        }: Instruction,
+    ) {
+        self.stamp = stamp.expand();
         let args = &self.operands[args.range()];
         match op {
             Op::TailPoll => return,
@@ -278,7 +292,12 @@ impl Allocator<'_> {
 
     fn emit(&mut self, op: Op, result: Operand, args: &[Operand]) {
         let args = Span::append(&mut self.cfg.operands, args.iter().copied());
-        self.cfg.instructions.push(Instruction { op, result, args });
+        self.cfg.instructions.push(Instruction {
+            op,
+            result,
+            args,
+            stamp: self.stamp.into(),
+        });
     }
 
     fn copy_at_once(&mut self, moves: Moves) {

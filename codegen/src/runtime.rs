@@ -46,6 +46,7 @@ pub(crate) struct DomainState {
     pub(crate) young_start: i32,
     pub(crate) young_end: i32,
     pub(crate) exception_handler: i32,
+    pub(crate) backtrace_active: i32,
     pub(crate) backtrace_pos: i32,
     /// A pointer to the remembered set.
     pub(crate) ref_table: i32,
@@ -117,6 +118,7 @@ impl Runtime {
                 young_start: field("young_start")?,
                 young_end: field("young_end")?,
                 exception_handler: field(handler)?,
+                backtrace_active: field("backtrace_active")?,
                 backtrace_pos: field("backtrace_pos")?,
                 ref_table: field(ref_table)?,
             },

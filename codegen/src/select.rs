@@ -10,11 +10,15 @@ mod integer;
 mod memory;
 mod primitive;
 mod runtime;
+mod shortcut;
 mod sink;
 mod start;
 mod switch;
 mod unboxed;
+mod vectorise;
 
+use windrow_ir::graph::Loops;
+use windrow_ir::stamp::{Frequency, Stamp};
 use windrow_ir::{
     self as ir, Body, CodeId, Cont, EntityRef, Kind, Number, Role, Simple, Trap, Var,
 };
@@ -72,6 +76,7 @@ struct Place {
     /// The one continuation that leads here, if it does so by a plain jump or a switch.
     from: Option<Cont>,
     is_on_path: bool,
+    is_selected: bool,
 }
 
 struct Selector<'a> {
@@ -89,6 +94,8 @@ struct Selector<'a> {
     /// Where a self tail call goes, and which parameters it can change.
     restart: Option<(Label, Vec<bool>)>,
     keepers: ir::EntitySet<ir::Local>,
+    /// Whether the current continuation is cold, or is top-level code outside loops.
+    is_rare: bool,
 }
 
 fn class(kind: Kind) -> Class {
@@ -129,6 +136,7 @@ pub(crate) fn select(plan: &Plan<'_>, id: CodeId) -> Cfg {
         path: Vec::new(),
         restart: None,
         keepers: body.keepers(),
+        is_rare: false,
     };
 
     if plan
@@ -141,7 +149,12 @@ pub(crate) fn select(plan: &Plan<'_>, id: CodeId) -> Cfg {
     }
     selector.prepare(&order);
     selector.start_function(&order, params);
+    let runs_once = selector.out.cfg.options.reduce_code_size;
+    let loops = runs_once.then(|| Loops::new(&order, |cont| body.successors(cont)));
     for &cont in &order {
+        selector.is_rare = selector.out.cfg[selector.label(cont)].cold
+            || body.frequency(cont) == Frequency::NEVER
+            || loops.as_ref().is_some_and(|loops| !loops.is_inside(cont));
         selector.continuation(cont);
     }
     selector.out.cfg
@@ -184,7 +197,10 @@ impl Selector<'_> {
                 let label = self
                     .out
                     .block(body[data.params].iter().map(|&var| class(body.vars[var])));
-                self.out.cfg[label].cold = data.role == Role::Cold;
+                self.out.cfg[label].cold = match body.frequency(cont) {
+                    Frequency::NEVER => true,
+                    frequency => data.role == Role::Cold && !frequency.is_hot(),
+                };
                 self.out.cfg[label].is_handler = data.role == Role::Handler;
                 // Nothing roots a fiber's stack between the call that gives it and the switch.
                 self.out.cfg[label].can_collect = !matches!(
@@ -208,6 +224,7 @@ impl Selector<'_> {
         }
         self.path.push(cont);
         self.places[cont.index()].is_on_path = true;
+        self.places[cont.index()].is_selected = true;
         if let Some(label) = place.label {
             self.out.handler = place.handler.map(|handler| self.label(handler));
             self.out.start(label);
@@ -215,18 +232,29 @@ impl Selector<'_> {
                 self.bind(var, (Operand::Var(param), Form::Plain));
             }
         }
+        self.out.frequency = body.frequency(cont);
         self.compute_bindings(cont);
-        self.out.location = data.location.filter(|_| self.plan.options.backtraces);
+        self.stamp(body.terminator_stamp(cont));
         let callees = self.plan.options.known_callees.get(self.id, cont);
         let callees = callees.unwrap_or_default().iter().copied();
         self.out.callees = Span::append(&mut self.out.cfg.callees, callees);
         self.terminator(data.terminator, &body[data.operands]);
     }
 
+    fn stamp(&mut self, mut stamp: Stamp) {
+        stamp.note.frequency = Frequency::UNKNOWN;
+        if self.plan.options.backtraces {
+            self.out.exit_stamp = stamp;
+        }
+        if self.plan.options.debug_info {
+            self.out.stamp = Some(self.out.cfg.stamps.push(stamp));
+        }
+    }
+
     fn compute_bindings(&mut self, cont: Cont) {
         let body = self.body;
         for binding in self.schedule.bindings(body, cont) {
-            self.out.location = binding.location.filter(|_| self.plan.options.backtraces);
+            self.stamp(body.stamp(binding));
             let result = self.primitive(binding.prim, &body[binding.args]);
             self.bind(binding.var, result);
         }
@@ -252,7 +280,13 @@ impl Selector<'_> {
                     Some(Trap::Pop) => self.out.effect(Op::PopTrap, &[]),
                     None => {}
                 }
-                self.out.jump(self.label(target), &self.operands(args));
+                let mut args = self.operands(args);
+                if let (None, [first], false) =
+                    (trap, &mut args[..], self.places[target.index()].is_selected)
+                {
+                    *first = self.vectorise(target, *first).unwrap_or(*first);
+                }
+                self.out.jump(self.label(target), &args);
             }
             ir::Terminator::Switch(cases, default) => {
                 self.switch(args[0], &self.body[cases], default)

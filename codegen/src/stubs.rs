@@ -2,10 +2,12 @@
 
 mod barrier;
 mod closures;
+mod routines;
 mod runtime;
 
 use windrow_ir::Program;
 
+pub(crate) use self::routines::{COMPARISON_DEPTH, COMPARISON_FUEL, DECLINED};
 use crate::cfg::Cfg;
 use crate::plan::Plan;
 use crate::target::Stub;
@@ -20,6 +22,8 @@ pub(crate) fn graph(plan: &Plan<'_>, stub: Stub) -> Option<Cfg> {
         Stub::Partial(missing) => closures::partial(plan, missing),
         Stub::Tuplify(count) => closures::tuplify(plan, count),
         Stub::Send(count) => closures::send(plan, count),
+        Stub::Routine(routine) => routines::routine(plan, routine),
+        Stub::Compare { is_total } => routines::structural(plan, is_total),
         _ => return None,
     };
     Some(builder.cfg)
@@ -38,6 +42,7 @@ pub(crate) fn assemble(plan: &Plan<'_>, stub: Stub, listed: Option<&Program>) ->
         (Stub::Darken, _) => barrier::darken(asm, facts),
         (Stub::Remember, _) => barrier::remember(asm, facts),
         (Stub::Raise, _) => runtime::raise(asm, facts),
+        (Stub::RaiseTraced { extends }, _) => runtime::raise_traced(asm, facts, extends),
         (Stub::CheckStack, Some(fibers)) => runtime::check_stack(asm, fibers),
         (Stub::GrowStack, Some(fibers)) => runtime::grow_stack(asm, fibers),
         (Stub::FiberStart, _) => runtime::start_fiber(asm),

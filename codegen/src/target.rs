@@ -3,6 +3,7 @@
 use std::fmt;
 
 use windrow_ir::{CodeId, ExternId, Symbol};
+use windrow_runtime::Routine;
 
 use crate::x86::Reg;
 
@@ -40,6 +41,12 @@ pub(crate) enum Stub {
     Tuplify(u32),
     /// Finds a method by its label and applies it to so many arguments.
     Send(u32),
+    /// Does the usual case of a function of the runtime.
+    Routine(Routine),
+    /// Likewise for `compare`, or if it is not total for `=` and `<`.
+    Compare {
+        is_total: bool,
+    },
     /// Calls a C function that may allocate.
     CallC(Foreign),
     /// Calls one that does not, once the system stack is in use and has room.
@@ -55,6 +62,10 @@ pub(crate) enum Stub {
     /// Adds an address to the remembered set.
     Remember,
     Raise,
+    /// Raises, and starts or extends a backtrace if those are being recorded.
+    RaiseTraced {
+        extends: bool,
+    },
     /// Makes room on the stack for a small frame, if there is none.
     CheckStack,
     /// Makes room for as many words as the scratch register says.
@@ -157,7 +168,17 @@ impl From<Stub> for Target {
     }
 }
 
-/// A target's name, as symbols and listings show it.
+/// The name that debuggers know a function by. Its copies share it, so that one breakpoint stops in all.
+pub(crate) fn symbol_name(target: Target, program: &windrow_ir::Program) -> String {
+    match target {
+        Target::Code(id) if !program.codes[id].name.is_empty() => {
+            program.codes[id].name.to_string()
+        }
+        _ => Named(target, program).to_string(),
+    }
+}
+
+/// A target's name in listings, where no two are alike.
 pub(crate) struct Named<'a>(pub(crate) Target, pub(crate) &'a windrow_ir::Program);
 
 impl fmt::Display for Named<'_> {
@@ -193,12 +214,19 @@ impl fmt::Display for Named<'_> {
                         Named(Target::Foreign(callee), program)
                     )
                 }
+                Stub::Routine(routine) => {
+                    write!(f, "windrow_{}", format!("{routine:?}").to_lowercase())
+                }
+                Stub::Compare { is_total: true } => f.write_str("windrow_compare"),
+                Stub::Compare { is_total: false } => f.write_str("windrow_compare_partial"),
                 Stub::Allocate(words) => write!(f, "windrow_allocate{words}"),
                 Stub::Modify(reg) => write!(f, "windrow_modify_{reg}"),
                 Stub::Collect => f.write_str("windrow_collect"),
                 Stub::Darken => f.write_str("windrow_darken"),
                 Stub::Remember => f.write_str("windrow_remember"),
                 Stub::Raise => f.write_str("windrow_raise"),
+                Stub::RaiseTraced { extends: false } => f.write_str("windrow_raise_traced"),
+                Stub::RaiseTraced { extends: true } => f.write_str("windrow_reraise_traced"),
                 Stub::CheckStack => f.write_str("windrow_check_stack"),
                 Stub::GrowStack => f.write_str("windrow_grow_stack"),
                 Stub::FiberStart => f.write_str("windrow_fiber_start"),

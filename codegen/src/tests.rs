@@ -22,6 +22,7 @@ pub(crate) fn runtime() -> Runtime {
             young_start: 16,
             young_end: 24,
             exception_handler: 48,
+            backtrace_active: 192,
             backtrace_pos: 184,
             ref_table: 96,
         },

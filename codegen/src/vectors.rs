@@ -78,6 +78,7 @@ impl<'a> Splitter<'a> {
             vars: SecondaryMap::new(),
             locals: SecondaryMap::new(),
         };
+        this.out.inlined_calls().clone_from(old.inlined_calls());
         for (cont, data) in old.conts.iter().skip(1) {
             this.out.declare(data.role, kinds(cont));
         }
@@ -123,10 +124,10 @@ impl<'a> Splitter<'a> {
                 .collect();
         }
         for binding in &old[data.bindings] {
-            self.out.locate(binding.location);
+            self.out.stamp(old.stamp(binding));
             self.vars[binding.var] = self.binding(binding);
         }
-        self.out.locate(data.location);
+        self.out.stamp(old.terminator_stamp(cont));
         let operands = self.flattened(&old[data.operands]);
         match data.terminator {
             Terminator::Jump(target, trap) => self.out.jump(target, &operands, trap),

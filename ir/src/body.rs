@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut, Range};
 
+use crate::stamp::Notes;
 use crate::{
     CodeId, Cont, EntitySet, ExternId, FunctionSlot, Kind, Local, LocationId, Name, Prim,
     PrimaryMap, SetId, Simple, ValueSlot, Var,
@@ -234,6 +235,7 @@ pub struct Body {
     /// The continuations, in any order after [`Body::ENTRY`]. Some may be unreachable.
     pub conts: PrimaryMap<Cont, Continuation>,
     pub(crate) lasting: Vec<Var>,
+    pub(crate) notes: Notes,
     pub(crate) params: Vec<Var>,
     pub(crate) bindings: Vec<Binding>,
     pub(crate) operands: Vec<Simple>,

@@ -1,5 +1,6 @@
 //! Builds a body one continuation at a time.
 
+use crate::stamp::{InlinedCalls, Note, Stamp};
 use crate::{
     Binding, Body, Callee, Case, ClosureSet, Cont, Continuation, Destination, Kind, Local,
     LocationId, Name, Prim, RaiseKind, Role, Simple, Span, Terminator, Trap, Var,
@@ -12,7 +13,7 @@ pub struct BodyBuilder {
     body: Body,
     current: Option<(Cont, usize)>,
     keeper: Option<Local>,
-    location: Option<LocationId>,
+    stamp: Stamp,
 }
 
 impl BodyBuilder {
@@ -22,7 +23,7 @@ impl BodyBuilder {
             body: Body::default(),
             current: None,
             keeper: None,
-            location: None,
+            stamp: Stamp::default(),
         };
         let entry = builder.declare(Role::Normal, params);
         builder.start(entry);
@@ -84,7 +85,21 @@ impl BodyBuilder {
 
     /// Sets the location of what is built next.
     pub fn locate(&mut self, location: Option<LocationId>) {
-        self.location = location;
+        let note = Note::default();
+        self.stamp = Stamp { location, note };
+    }
+
+    /// Sets all that is noted of what is built next.
+    #[doc(hidden)]
+    #[inline]
+    pub fn stamp(&mut self, stamp: Stamp) {
+        self.stamp = stamp;
+    }
+
+    /// The calls that stamps refer to.
+    #[doc(hidden)]
+    pub fn inlined_calls(&mut self) -> &mut InlinedCalls {
+        &mut self.body.notes.calls
     }
 
     /// Starts to fill a continuation.
@@ -129,8 +144,11 @@ impl BodyBuilder {
             var,
             prim,
             args,
-            location: self.location,
+            location: self.stamp.location,
         });
+        if self.stamp.note.inlined.is_some() {
+            self.body.notes.bindings[var].inlined = self.stamp.note.inlined;
+        }
         var
     }
 
@@ -203,11 +221,14 @@ impl BodyBuilder {
             .current
             .take()
             .expect("no continuation is being filled");
+        if self.stamp.note != Note::default() {
+            self.body.notes.terminators[cont] = self.stamp.note;
+        }
         let cont = &mut self.body.conts[cont];
         cont.bindings = Span::new(first..self.body.bindings.len());
         cont.terminator = terminator;
         cont.operands = Span::append(&mut self.body.operands, operands.iter().copied());
-        cont.location = self.location;
+        cont.location = self.stamp.location;
     }
 
     /// The finished body. A continuation still being filled ends in `invalid`.
@@ -215,6 +236,7 @@ impl BodyBuilder {
         if self.current.is_some() {
             self.invalid();
         }
+        self.body.notes.tidy();
         self.body.var_names.sort_by_key(|entry| entry.0);
         self.body.var_names.dedup_by_key(|entry| entry.0);
         self.body

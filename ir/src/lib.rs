@@ -45,6 +45,8 @@ mod primitive;
 mod program;
 mod signature;
 mod slot;
+#[doc(hidden)]
+pub mod stamp;
 mod text;
 mod verify;
 mod zero_alloc;

@@ -26,7 +26,8 @@ pub struct Program {
     pub slot_links: BTreeMap<SlotId, SlotLink>,
     /// Spans of source text.
     pub locations: PrimaryMap<LocationId, Location>,
-    /// Whether passes must keep each frame that a backtrace can show. The text form omits it.
+    /// Whether passes must inline nothing that a backtrace can show, so that it marks no frame as inlined.
+    /// The text form omits it.
     pub keeps_frames: bool,
 }
 

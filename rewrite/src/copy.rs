@@ -1,6 +1,7 @@
 //! Copies a body into a builder piece by piece, so that a pass can step in where it likes.
 
 use smallvec::SmallVec;
+use windrow_ir::stamp::{Import, Stamp};
 use windrow_ir::{
     Binding, Body, BodyBuilder, Case, Cont, Destination, EntityRef, Local, Prim, Program,
     RaiseKind, SecondaryMap, Simple, Terminator, Trap, Var,
@@ -11,6 +12,17 @@ pub(crate) type Operands = SmallVec<[Simple; 8]>;
 /// What a copy of a body costs, for budgets.
 pub(crate) fn rough_size(body: &Body) -> usize {
     body.bindings().len() + body.conts.len()
+}
+
+/// Whether a program is so small beside the runtime that its code can grow wherever that may gain speed.
+pub(crate) fn is_roomy(program: &Program) -> bool {
+    const LARGEST: usize = 25_000;
+    program
+        .codes
+        .values()
+        .map(|code| rough_size(&code.body))
+        .sum::<usize>()
+        <= LARGEST
 }
 
 /// Whether inlining the body would change a backtrace that the program has asked to keep.
@@ -29,6 +41,7 @@ pub(crate) struct Copier<'a> {
     vars: Vec<Simple>,
     conts: SecondaryMap<Cont, Option<Cont>>,
     first_local: usize,
+    import: Import,
     /// Where the body's results go.
     exit: Destination,
 }
@@ -40,21 +53,26 @@ impl<'a> Copier<'a> {
         out.reserve_like(old);
         let params = out.params(Body::ENTRY).iter().map(|&param| param.into());
         let params: Operands = params.collect();
-        (Self::inline(old, &mut out, &params, Destination::Tail), out)
+        (
+            Self::inline(old, &mut out, &params, Destination::Tail, None),
+            out,
+        )
     }
 
-    /// Goes on in the continuation that `out` is filling.
+    /// Goes on in the continuation that `out` is filling, in place of a `call`.
     pub(crate) fn inline(
         old: &'a Body,
         out: &mut BodyBuilder,
         arguments: &[Simple],
         exit: Destination,
+        call: Option<Stamp>,
     ) -> Self {
         let mut copier = Self {
             old,
             vars: old.vars.values().map(|&k| Simple::Poison(k)).collect(),
             conts: SecondaryMap::with_capacity(old.conts.len()),
             first_local: out.body().locals.len(),
+            import: out.inlined_calls().import(old, call),
             exit,
         };
         for &kind in old.locals.values() {
@@ -76,7 +94,12 @@ impl<'a> Copier<'a> {
         operands.iter().map(|&old| self.operand(old)).collect()
     }
 
-    fn target(&mut self, out: &mut BodyBuilder, cont: Cont) -> Cont {
+    /// Makes ready for another copy of a continuation.
+    pub(crate) fn forget(&mut self, cont: Cont) {
+        self.conts[cont] = None;
+    }
+
+    pub(crate) fn target(&mut self, out: &mut BodyBuilder, cont: Cont) -> Cont {
         let (old, continuation) = (self.old, &self.old.conts[cont]);
         let kinds = old[continuation.params]
             .iter()
@@ -103,10 +126,30 @@ impl<'a> Copier<'a> {
         }
     }
 
+    pub(crate) fn stamp(&self, binding: &Binding) -> Stamp {
+        self.import.apply(self.old.stamp(binding))
+    }
+
+    pub(crate) fn terminator_stamp(&self, cont: Cont) -> Stamp {
+        self.import.apply(self.old.terminator_stamp(cont))
+    }
+
+    /// Copies all of a continuation that has been started.
+    pub(crate) fn rest(&mut self, out: &mut BodyBuilder, cont: Cont) {
+        self.bindings(out, cont);
+        self.terminator(out, cont);
+    }
+
+    pub(crate) fn bindings(&mut self, out: &mut BodyBuilder, cont: Cont) {
+        for binding in &self.old[self.old.conts[cont].bindings] {
+            self.binding(out, binding);
+        }
+    }
+
     pub(crate) fn binding(&mut self, out: &mut BodyBuilder, binding: &Binding) -> Var {
         let args = self.operands(&self.old[binding.args]);
         let moved = |local: Local| Local::new(self.first_local + local.index());
-        out.locate(binding.location);
+        out.stamp(self.stamp(binding));
         let kind = self.old.vars[binding.var];
         let var = match binding.prim {
             Prim::MakeClosures(set) => out.closures(self.old.sets[set].clone(), &args),
@@ -121,7 +164,7 @@ impl<'a> Copier<'a> {
     pub(crate) fn terminator(&mut self, out: &mut BodyBuilder, cont: Cont) {
         let (old, continuation) = (self.old, &self.old.conts[cont]);
         let operands = self.operands(&old[continuation.operands]);
-        out.locate(continuation.location);
+        out.stamp(self.terminator_stamp(cont));
         match continuation.terminator {
             Terminator::Jump(target, trap) => {
                 let trap = match trap {

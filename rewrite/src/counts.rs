@@ -71,6 +71,16 @@ transformations! {
     Resimplified,
     /// No value could lead to an arm, so it went.
     RemovedArm,
+    /// A loop computes a value on its first turn only.
+    HoistedInvariant,
+    /// A loop checks an index once, for all its turns.
+    RemovedBoundsCheck,
+    /// A call was replaced by the part of the function that its arguments select.
+    Unfolded,
+    /// An indirect call tests for one closure first.
+    GuessedCall,
+    /// Each turn of a short loop was written out.
+    Unrolled,
 }
 
 /// How often each transformation was applied: `counts[Transformation::Inlined]`.

@@ -13,14 +13,18 @@ use windrow_runtime::{Intrinsics, intrinsics};
 
 use self::bigarray::{Bigarrays, Census};
 use self::floats::Floats;
+use self::strings::{Literals, Matches};
 use crate::copy::{Copier, deliver};
 use crate::{Counts, Transformation};
 
-/// Compares integers, and strings with short constants, and accesses Bigarrays, without calling C.
+/// Compares integers, matches on strings and accesses Bigarrays, without calling C.
 /// Accesses arrays of floats without boxing.
 pub fn add_fast_paths(program: &mut Program) -> Counts {
     let intrinsics = intrinsics(program);
-    let census = Census::of(program, &intrinsics);
+    let (census, literals) = rayon::join(
+        || Census::of(program, &intrinsics),
+        || Literals::of(program),
+    );
     let symbols = &program.symbols;
     let codes = program.codes.values_mut().into_slice().par_iter_mut();
     let mut counts = Counts::default();
@@ -30,6 +34,7 @@ pub fn add_fast_paths(program: &mut Program) -> Counts {
             expand(
                 &intrinsics,
                 &census,
+                &literals,
                 symbols,
                 CodeId::new(id),
                 &mut code.body,
@@ -43,6 +48,7 @@ pub fn add_fast_paths(program: &mut Program) -> Counts {
 fn expand(
     intrinsics: &Intrinsics,
     census: &Census,
+    literals: &Literals,
     symbols: &PrimaryMap<Symbol, Static>,
     id: CodeId,
     body: &mut Body,
@@ -53,8 +59,9 @@ fn expand(
         }
         _ => None,
     };
-    let floats = Floats::new(body);
+    let (floats, matches) = (Floats::new(body), Matches::of(literals, body));
     if floats.accesses == 0
+        && matches.roots.is_empty()
         && !body
             .conts
             .values()
@@ -66,24 +73,25 @@ fn expand(
     let mut bigarrays = Bigarrays::new(census, intrinsics, symbols, id, body);
     let mut added = floats.accesses;
     for cont in body.reverse_postorder() {
+        if matches.inner.contains(cont) {
+            continue;
+        }
         let continuation = &body.conts[cont];
         copier.start(&mut out, cont);
         for binding in &body[continuation.bindings] {
             floats.copy(&mut copier, &mut out, binding);
         }
+        if let Some(found) = matches.roots.get(&cont) {
+            out.stamp(copier.terminator_stamp(cont));
+            found.search(&mut copier, &mut out);
+            added += 1;
+            continue;
+        }
         if let Some((intrinsic, destination)) = intrinsic(continuation.terminator) {
             let operands = copier.operands(&body[continuation.operands]);
             let destination = copier.destination(&mut out, destination);
-            out.locate(continuation.location);
-            if bigarrays.expand(&mut out, cont, &operands, destination)
-                || strings::compare_with_constant(
-                    &mut out,
-                    symbols,
-                    intrinsic,
-                    &operands,
-                    destination,
-                )
-            {
+            out.stamp(copier.terminator_stamp(cont));
+            if bigarrays.expand(&mut out, cont, &operands, destination) {
                 added += 1;
                 continue;
             }

@@ -223,7 +223,13 @@ impl Expander<'_> {
         self.counts.note(Transformation::InstantiatedFunctor);
         let exit = copier.destination(out, destination);
         self.expand(
-            &mut Copier::inline(&body, out, &operands, exit),
+            &mut Copier::inline(
+                &body,
+                out,
+                &operands,
+                exit,
+                Some(copier.terminator_stamp(cont)),
+            ),
             out,
             depth + 1,
         );

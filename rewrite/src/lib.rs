@@ -29,13 +29,14 @@
 mod audit;
 mod copy;
 mod counts;
-mod entered;
 mod fast_paths;
 mod instantiate;
 mod keeps;
 mod lift;
 mod link;
+mod loops;
 mod mentions;
+mod profile;
 mod prune;
 mod rebuild;
 mod sections;
@@ -44,13 +45,13 @@ mod values;
 
 pub use audit::{Audit, SafePointError};
 pub use counts::{Counts, Transformation};
-#[doc(hidden)]
-pub use entered::{MARK_BYTES, mark_entered};
 pub use fast_paths::add_fast_paths;
 pub use instantiate::instantiate;
 pub use keeps::keep_alive;
 pub use lift::lift;
 pub use link::{LinkError, concatenate, link};
+pub use loops::{tighten_loops, unroll_loops};
+pub use profile::{PROFILE_START, Profile, ProfileError, instrument};
 pub use prune::prune;
 pub use rebuild::rebuild;
 pub use simplify::simplify;

@@ -84,6 +84,8 @@ pub fn concatenate(programs: impl IntoIterator<Item = Program>) -> Program {
                     .chain([&mut code.location])
                     .flatten()
                     .for_each(relocate);
+                (code.body.inlined_calls_mut().locations_mut())
+                    .for_each(|id| shift(id, whole.locations.len()));
                 for binding in code.body.bindings_mut() {
                     binding
                         .location

@@ -5,6 +5,7 @@ mod body;
 mod call;
 mod convention;
 mod garbage;
+mod guess;
 
 use rayon::prelude::*;
 use windrow_analysis::Decisions;
@@ -15,6 +16,7 @@ use windrow_ir::{
 use windrow_runtime::{Observers, intrinsics};
 
 use self::convention::Conventions;
+use crate::copy::is_roomy;
 use crate::{Counts, prune};
 
 /// Removes what is dead, poisons what is never read, makes calls direct, and changes calling
@@ -23,12 +25,21 @@ pub fn rebuild(program: &mut Program, decisions: &Decisions) -> Counts {
     let intrinsics = intrinsics(program);
     let conventions = Conventions::new(program, decisions);
     let observers = Observers::of(program);
+    let is_roomy = is_roomy(program);
     let ids: Vec<CodeId> = program.codes.keys().collect();
     let bodies: Vec<Option<(Body, Counts)>> = (ids.par_iter().with_max_len(16))
         .map(|&id| {
             let is_live = decisions.analysis().is_live(id);
             is_live.then(|| {
-                body::rebuild(program, decisions, &conventions, &intrinsics, observers, id)
+                body::rebuild(
+                    program,
+                    decisions,
+                    &conventions,
+                    &intrinsics,
+                    observers,
+                    is_roomy,
+                    id,
+                )
             })
         })
         .collect();

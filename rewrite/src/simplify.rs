@@ -10,18 +10,22 @@ mod draft;
 mod interest;
 mod outline;
 mod partial;
+mod references;
 mod schedule;
 mod shared;
 mod up;
 
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
-use windrow_ir::{Body, Code, CodeId, EntityRef, Program, Static, StaticData, Symbol};
+use windrow_ir::{
+    Body, Callee, Code, CodeId, Destination, EntityRef, Program, Static, StaticData, Symbol,
+    Terminator,
+};
 use windrow_runtime::{Observers, intrinsics};
 
 use self::outline::Outline;
 use self::shared::{Additions, Pattern, Shared, Specialisation};
-use crate::copy::rough_size;
+use crate::copy::{is_roomy, rough_size};
 use crate::mentions::{Mention, body_mentions, data_mentions};
 use crate::{Counts, Transformation, prune};
 
@@ -33,22 +37,26 @@ pub fn simplify(program: &mut Program) -> Counts {
     let partials = partial::prepare(program);
     let schedule = schedule::schedule(program);
     let size = program.codes.values().map(|code| rough_size(&code.body));
+    let is_roomy = is_roomy(program);
     let mut simplifier = Simplifier {
         budget: cost::specialisation_budget(size.sum()),
         shared: Shared {
             intrinsics: intrinsics(program),
             observers: Observers::of(program),
-            interesting: interest::interesting(program),
+            interesting: interest::interesting(program, is_roomy),
             outlines: program.codes.keys().map(|_| None).collect(),
             mentions: schedule.mentions,
             specialised: HashMap::new(),
             partials,
+            is_roomy,
+            unlooped: HashMap::new(),
             program,
         },
         constants: HashMap::new(),
         versions: HashSet::new(),
         counts: Counts::default(),
     };
+    simplifier.shared.unlooped = unlooped(&simplifier.shared);
     let mut jobs = Vec::new();
     let mut waves = schedule.waves.into_iter();
     loop {
@@ -67,6 +75,23 @@ pub fn simplify(program: &mut Program) -> Counts {
     let counts = simplifier.counts;
     prune(program);
     counts
+}
+
+fn unlooped(shared: &Shared) -> HashMap<CodeId, (Body, Outline)> {
+    let codes = shared
+        .program
+        .codes
+        .iter()
+        .map(|(id, code)| (id, &code.body));
+    let loops = |&(id, body): &(CodeId, &Body)| {
+        let own = Terminator::Call(Callee::Direct(id), Destination::Tail);
+        (shared.is_roomy || body.frequency(Body::ENTRY).is_hot())
+            && body.conts.values().any(|it| it.terminator == own)
+    };
+    (codes
+        .filter(loops)
+        .filter_map(|(id, body)| Some((id, (body.clone(), Outline::new(shared, id, body)?)))))
+    .collect()
 }
 
 /// A function to simplify, and what is known of its arguments.

@@ -10,7 +10,9 @@ use std::{fs, io, thread};
 
 use windrow_analysis::{Decisions, Scope, traverse};
 use windrow_ir::{Program, RunOptions, parse_verified, print, print_code, run, verify};
-use windrow_rewrite::{add_fast_paths, instantiate, lift, rebuild, simplify};
+use windrow_rewrite::{
+    add_fast_paths, instantiate, lift, rebuild, simplify, tighten_loops, unroll_loops,
+};
 
 fn apply(pass: &str, program: &mut Program) {
     let mut reap = |scope| {
@@ -25,6 +27,8 @@ fn apply(pass: &str, program: &mut Program) {
         "lift" => lift(program),
         "simplify" => simplify(program),
         "fast-paths" => add_fast_paths(program),
+        "unroll" => unroll_loops(program),
+        "loops" => tighten_loops(program),
         _ => panic!("there is no pass {pass}"),
     };
 }

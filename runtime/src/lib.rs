@@ -20,6 +20,7 @@ mod intrinsic;
 mod observers;
 mod primitive;
 mod release;
+mod routine;
 
 pub use classes::{CLASS_UNIT, ClassFunction, method_label, shorthand_operands};
 pub use instructions::Inline;
@@ -27,3 +28,4 @@ pub use intrinsic::{COLLECTION_COUNTS, Intrinsic, Intrinsics, intrinsics, may_ma
 pub use observers::{Observers, Watcher};
 pub use primitive::Primitive;
 pub use release::{Feature, Release};
+pub use routine::Routine;

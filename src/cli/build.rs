@@ -11,6 +11,7 @@ use windrow::toolchain::{self, LinkOptions, RuntimeVariant, Toolchain};
 use windrow::{Input, Observer, Stage, codegen};
 
 use super::opt::Passes;
+use super::profile::Profiles;
 use super::scratch::Scratch;
 use super::{Failure, Stages, output};
 
@@ -18,8 +19,9 @@ use super::{Failure, Stages, output};
 #[command(after_help = "\
 Examples:
   windrow build app.bc -o app        a native executable
-  windrow build app.bc -o app -g     with names and backtraces
-  windrow build app.bc --emit asm    its machine code")]
+  windrow build app.bc -o app -g     with source lines for gdb and perf
+  windrow build app.bc --emit asm    its machine code
+  windrow build app.bc -o app --instrument && ./app && windrow build app.bc -o app --profile app.profile")]
 pub(super) struct Build {
     /// A bytecode executable; or .wir, .cmo and .cma files, in the order of linking
     #[arg(required = true, value_name = "INPUT")]
@@ -36,21 +38,17 @@ pub(super) struct Build {
     /// Stop before linking, and write this
     #[arg(long, value_enum)]
     emit: Option<Emit>,
-    /// Keep every frame that a backtrace can show; this inlines less
+    /// Write DWARF's tables of lines and inlined calls, for gdb and perf; the code stays the same
     #[arg(short = 'g', long)]
     debug_info: bool,
+    /// Inline nothing that a backtrace can show, so that it is ocamlrun's to the letter
+    #[arg(long)]
+    keep_frames: bool,
     /// For tests: collect, and run pending handlers, at every safe point
     #[arg(long)]
     stress: bool,
-    /// For `windrow precision`: make the executable note in this file what it enters
-    #[arg(
-        long,
-        value_name = "FILE",
-        hide = true,
-        requires = "no_reaper",
-        conflicts_with = "strip"
-    )]
-    mark_entered: Option<PathBuf>,
+    #[command(flatten)]
+    profiles: Profiles,
     #[command(flatten)]
     linking: Linking,
     #[command(flatten)]
@@ -94,27 +92,22 @@ enum Emit {
 impl Build {
     pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
         let destination = self.output.as_deref();
-        destination
-            .iter()
-            .try_for_each(|path| output::keep_inputs(&self.inputs, path))?;
+        destination.iter().try_for_each(|path| {
+            output::keep_inputs(&[&self.inputs[..], &self.profiles.profile].concat(), path)
+        })?;
         stages.stage(Stage::Read);
         let is_for_reading = matches!(
             self.emit,
             Some(Emit::Ir | Emit::Cfg | Emit::Dot | Emit::Asm)
         );
-        let keeps_positions = self.debug_info || !self.linking.strip;
-        let detail = match keeps_positions || is_for_reading {
+        let keeps_positions = self.debug_info || self.keep_frames || !self.linking.strip;
+        let detail = match keeps_positions || is_for_reading || self.profiles.need_names() {
             true => Detail::Source,
             false => Detail::Bare,
         };
         let mut input = windrow::load_linked(&self.inputs, self.passes.detail(detail))?;
-        input.program_mut().keeps_frames = self.debug_info;
-        if let Some(marks) = &self.mark_entered {
-            windrow::rewrite::mark_entered(
-                input.program_mut(),
-                marks.as_os_str().as_encoded_bytes(),
-            );
-        }
+        input.program_mut().keeps_frames = self.keep_frames;
+        self.profiles.apply(input.program_mut())?;
         if self.emit == Some(Emit::Ir) {
             self.passes.run(input.program_mut(), stages)?;
             stages.stage(Stage::Emit);
@@ -128,6 +121,7 @@ impl Build {
         let mut options = codegen::Options::default();
         options.backtraces = keeps_positions && !program.locations.is_empty();
         options.symbols = !self.linking.strip;
+        options.debug_info = self.debug_info && !self.linking.strip;
         options.verify = self.passes.verify;
         options.stress = self.stress;
         if matches!(self.emit, Some(Emit::Cfg | Emit::Dot)) {

@@ -31,7 +31,9 @@ pub(super) enum Failure {
     #[error("{}: {}", .0.display(), .1)]
     Layout(PathBuf, windrow::codegen::Error),
     #[error("{}: {}", .0.display(), .1)]
-    Marks(PathBuf, std::io::Error),
+    Profile(PathBuf, windrow::rewrite::ProfileError),
+    #[error("{} is the profile of another program", .0.display())]
+    OtherProfile(PathBuf),
     #[error("the analysis calls dead what the run entered: {}", .0.join(", "))]
     Unsound(Vec<String>),
     #[error(transparent)]

@@ -1,22 +1,20 @@
 //! `windrow precision`, which the scripts use to measure the analysis. It is no part of the interface.
 
 use std::path::PathBuf;
-use std::{fs, io};
 
 use clap::Args;
 use windrow::analysis::Precision::Contexts;
 use windrow::bytecode::Detail;
 use windrow::ir::{Body, EntityRef, EntitySet, Terminator};
-use windrow::rewrite::MARK_BYTES;
 
-use super::{Failure, Solver, Stages, output};
+use super::{Failure, Solver, Stages, output, profile};
 
 #[derive(Args)]
 pub(super) struct Precision {
     /// A bytecode executable
     input: PathBuf,
-    /// What its build with --mark-entered has noted
-    marks: PathBuf,
+    /// What its build with --instrument and --no-reaper has written
+    profile: PathBuf,
     #[command(flatten)]
     solver: Solver,
 }
@@ -25,22 +23,12 @@ impl Precision {
     /// Prints how many functions are live and entered, then how many arms.
     pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
         let input = windrow::load(&self.input, Detail::Source)?;
-        let (program, failure) = (input.program(), |cause| {
-            Failure::Marks(self.marks.clone(), cause)
-        });
-        let marks = fs::read(&self.marks).map_err(failure)?;
-        let conts = program.codes.values().map(|code| code.body.conts.len());
-        if marks.len() != conts.sum::<usize>() * MARK_BYTES {
-            return Err(failure(io::Error::other(
-                "these are the marks of another program",
-            )));
-        }
+        let (program, profile) = (input.program(), profile::read(&self.profile)?);
         let analysis = windrow::analyze_with(program, Contexts, self.solver.options(), stages);
-        let (mut rest, mut counts, mut missed) = (&marks[..], [[0; 2]; 2], Vec::new());
-        for (id, code) in &program.codes {
-            let (body, own);
-            body = &code.body;
-            (own, rest) = rest.split_at(body.conts.len() * MARK_BYTES);
+        let (mut counts, mut missed) = ([[0; 2]; 2], Vec::new());
+        for ((id, code), own) in program.codes.iter().zip(profile.counts(program)) {
+            let own = own.ok_or_else(|| Failure::OtherProfile(self.profile.clone()))?;
+            let body = &code.body;
             let mut arms = EntitySet::new();
             let tests = body
                 .conts
@@ -50,10 +38,7 @@ impl Precision {
                 .flat_map(|test| body.successors(test.0))
                 .for_each(|arm| _ = arms.insert(arm));
             for cont in body.conts.keys() {
-                let (is_live, is_entered) = (
-                    analysis.can_reach(id, cont),
-                    own[cont.index() * MARK_BYTES] != 0,
-                );
+                let (is_live, is_entered) = (analysis.can_reach(id, cont), own[cont.index()] != 0);
                 if is_entered && !is_live {
                     missed.push(format!("{cont} of {}", code.name));
                 }

@@ -7,6 +7,7 @@ use std::process::Command;
 use std::{env, fs};
 
 use windrow_ir::Name;
+use windrow_rewrite::PROFILE_START;
 use windrow_runtime::Intrinsic;
 
 use super::stubs::Stubs;
@@ -51,7 +52,7 @@ pub struct LinkOptions {
     pub c_libraries: Vec<OsString>,
     /// The runtime to use.
     pub variant: RuntimeVariant,
-    /// Whether to keep the debug information of the runtime and the stubs.
+    /// Whether to keep debug information: the object's own, the runtime's and the stubs'.
     pub keeps_c_debug_info: bool,
     /// Whether to leave out the symbol table.
     pub strips: bool,
@@ -74,6 +75,12 @@ impl Toolchain {
             scratch.path().join("program"),
         );
         fs::write(&object_file, object).map_err(Error::Scratch)?;
+        let profiler = scratch.path().join("profile.c");
+        let is_instrumented = called_functions(input.program())
+            .any(|it| it.name.as_bytes() == PROFILE_START.as_bytes());
+        if is_instrumented {
+            fs::write(&profiler, include_str!("profile.c")).map_err(Error::Scratch)?;
+        }
         let runtime = self.library_folder.join(options.variant.archive());
         fs::metadata(&runtime).map_err(|cause| Error::MissingRuntime(runtime.clone(), cause))?;
         let compresses = calls(input.program(), Intrinsic::Compress);
@@ -85,7 +92,9 @@ impl Toolchain {
             // Its messages are read below.
             command.env("LC_ALL", "C").env("TMPDIR", scratch.path());
             command.args(words).arg("-o").arg(&output).arg(&object_file);
-            command.arg(addressing);
+            command
+                .args(is_instrumented.then_some(&profiler))
+                .arg(addressing);
             self.add_link_arguments(&mut command, options, &stubs, compresses);
             let linked = command
                 .output()

@@ -3,10 +3,11 @@
 use std::process::Command;
 
 use libtest_mimic::Trial;
+use object::{Object, ObjectSymbol};
 
 use crate::support::{Outcome, Verdict, Workspace, ocaml_test, succeed};
 
-/// The first two functions recurse, and so keep their frames even without `-g`.
+/// The first two functions recurse, and so are not inlined.
 const PROGRAM: &str = "let rec inner n =
   if n = 0 then (print_endline \"deep\"; raise Exit)
   else 1 + inner (n - 1)
@@ -24,18 +25,36 @@ let () = try raise Exit with Exit -> Printexc.print_backtrace stdout
 let () = print_int (outer (Array.length Sys.argv))";
 
 pub(crate) fn trials() -> Vec<Trial> {
-    let has_gdb = Command::new("gdb").arg("--version").output().is_ok();
-    let gdb = ocaml_test("debugging::gdb_unwinds_by_name", gdb_unwinds_by_name);
-    let is_ignored = gdb.has_ignored_flag() || !has_gdb;
-    let mut trials =
-        crate::trials![ocaml_test: backtraces_have_positions, a_backtrace_is_its_own_exceptions];
-    trials.push(gdb.with_ignored_flag(is_ignored));
+    let mut trials = crate::trials![ocaml_test: backtraces_have_positions, a_backtrace_is_its_own_exceptions, debug_information_changes_no_code];
+    let needing = |tool: &str, trial: Trial| {
+        let is_ignored =
+            trial.has_ignored_flag() || Command::new(tool).arg("--version").output().is_err();
+        trial.with_ignored_flag(is_ignored)
+    };
+    let gdb = crate::trials![ocaml_test: gdb_unwinds_by_name, gdb_stops_in_inlined_code];
+    trials.extend(gdb.into_iter().map(|trial| needing("gdb", trial)));
+    trials.push(needing(
+        "addr2line",
+        ocaml_test(
+            "debugging::addr2line_lists_inlined_calls",
+            addr2line_lists_inlined_calls,
+        ),
+    ));
+    let perf = ocaml_test(
+        "debugging::perf_finds_the_hot_line",
+        perf_finds_the_hot_line,
+    );
+    // A kernel may forbid sampling.
+    let can_sample =
+        succeed(Command::new("perf").args(["stat", "-e", "cpu-clock:u", "true"])).is_ok();
+    let is_ignored = perf.has_ignored_flag() || !can_sample;
+    trials.push(perf.with_ignored_flag(is_ignored));
     trials
 }
 
 fn backtraces_have_positions() -> Verdict {
     let workspace = Workspace::with_program(PROGRAM)?;
-    workspace.build(["-g"])?;
+    workspace.build(["--keep-frames"])?;
     let run = |program| Outcome::of(workspace.command(program).env("OCAMLRUNPARAM", "b"));
     let expected = run("./app.bc")?;
     assert!(
@@ -44,9 +63,17 @@ fn backtraces_have_positions() -> Verdict {
             .contains("Called from App.outer in file \"app.ml\", line 5")
     );
     run("./app")?.matches(&expected, "the backtrace")?;
-    // These frames cannot be inlined away, so they need no flag.
     workspace.build(None::<&str>)?;
-    assert_eq!(run("./app")?.stderr, expected.stderr);
+    let mut found = run("./app")?;
+    assert!(
+        found
+            .text()
+            .contains("App.leaf in file \"app.ml\" (inlined), line 7"),
+        "{}",
+        found.text()
+    );
+    found.stdout = found.text().replace(" (inlined)", "").into();
+    found.matches(&expected, "the backtrace")?;
     Ok(())
 }
 
@@ -67,7 +94,7 @@ let () =
     let [expected, found] = ["./app.bc", "./app"].map(|it| succeed(&mut workspace.command(it)));
     let (expected, found) = (expected?.text(), found?.text());
     assert!(
-        found.starts_with("Raised at App.check") && expected.starts_with(&found),
+        found.starts_with("Raised at App.check") && expected == found.replace(" (inlined)", ""),
         "{found}"
     );
     Ok(())
@@ -76,25 +103,116 @@ let () =
 fn gdb_unwinds_by_name() -> Verdict {
     let workspace = Workspace::with_program(PROGRAM)?;
     workspace.build(None::<&str>)?;
-    let steps = [
-        "-ex",
-        "break caml_ml_flush",
-        "-ex",
-        "run",
-        "-ex",
-        "backtrace",
-    ];
-    let text = succeed(
+    let text = gdb(
+        &workspace,
+        &[
+            "break App.outer",
+            "break caml_ml_flush",
+            "run",
+            "delete 1",
+            "continue",
+            "backtrace",
+        ],
+    )?;
+    assert!(text.contains("Breakpoint 1, "), "{text}");
+    let frames: Vec<_> = text.lines().filter(|line| line.starts_with('#')).collect();
+    let depth = |name| frames.iter().position(|frame| frame.contains(name));
+    let depths = ["inner", "outer", "caml_startup"].map(depth);
+    assert!(depths[0].is_some() && depths.is_sorted(), "{text}");
+    Ok(())
+}
+
+fn gdb(workspace: &Workspace, steps: &[&str]) -> Verdict<String> {
+    let steps = steps.iter().flat_map(|step| ["-ex", step]);
+    Ok(succeed(
         workspace
             .command("gdb")
             .args(["-nx", "-batch"])
             .args(steps)
             .arg("./app"),
     )?
+    .text())
+}
+
+/// All but `outer` are inlined into it.
+const NESTED: &str = "let leaf x =
+  (x * x * x) lxor (x / 7) lxor (x mod 13)
+let middle x =
+  let y = leaf x in
+  y + 1
+let rec outer n sum =
+  if n = 0 then sum
+  else outer (n - 1) (sum + middle n)
+let () = for _ = 1 to 2 do print_int (outer (int_of_string Sys.argv.(1)) 0) done";
+
+fn with_debug_information() -> Verdict<Workspace> {
+    let workspace = Workspace::with_program(NESTED)?;
+    workspace.build(["-g"])?;
+    Ok(workspace)
+}
+
+fn debug_information_changes_no_code() -> Verdict {
+    let workspace = Workspace::with_program(PROGRAM)?;
+    let listing = |flags: &[&str]| {
+        succeed(
+            workspace
+                .windrow()
+                .args(["build", "app.bc", "--emit", "asm"])
+                .args(flags),
+        )
+    };
+    assert_eq!(listing(&[])?.text(), listing(&["-g"])?.text());
+    Ok(())
+}
+
+fn gdb_stops_in_inlined_code() -> Verdict {
+    let workspace = with_debug_information()?;
+    for place in ["break app.ml:2", "break App.leaf"] {
+        let text = gdb(&workspace, &[place, "run 5", "backtrace"])?;
+        let frames = [
+            "App.leaf () at app.ml:2",
+            "App.middle () at app.ml:4",
+            "App.outer () at app.ml:8",
+            "App () at app.ml:9",
+        ];
+        let mut lines = text.lines().filter(|line| line.starts_with('#'));
+        assert!(
+            frames
+                .iter()
+                .all(|frame| lines.next().is_some_and(|line| line.ends_with(frame))),
+            "{text}"
+        );
+    }
+    Ok(())
+}
+
+fn addr2line_lists_inlined_calls() -> Verdict {
+    let workspace = with_debug_information()?;
+    let bytes = std::fs::read(workspace.path("app"))?;
+    let file = object::File::parse(&*bytes)?;
+    let outer = file.symbol_by_name("App.outer").ok_or("no symbol")?;
+    let addresses = (0..outer.size()).map(|offset| format!("{:x}", outer.address() + offset));
+    let text = succeed(
+        workspace
+            .command("addr2line")
+            .args(["-fips", "-e", "app"])
+            .args(addresses),
+    )?
     .text();
-    let frames: Vec<_> = text.lines().filter(|line| line.starts_with('#')).collect();
-    let depth = |name| frames.iter().position(|frame| frame.contains(name));
-    let depths = ["inner", "outer", "caml_startup"].map(depth);
-    assert!(depths[0].is_some() && depths.is_sorted(), "{text}");
+    let chain = "App.leaf at app.ml:2\n (inlined by) App.middle at app.ml:4\n (inlined by) App.outer at app.ml:8";
+    assert!(text.contains(chain), "{text}");
+    Ok(())
+}
+
+fn perf_finds_the_hot_line() -> Verdict {
+    let workspace = with_debug_information()?;
+    let perf =
+        |words: &str| succeed(workspace.command("perf").args(words.split(' '))).map(|it| it.text());
+    perf("record -q -N -e cpu-clock:u -F 1000 -o samples ./app 30000000")?;
+    let annotated = perf("annotate -i samples --stdio -l -s App.outer")?;
+    assert!(
+        annotated.contains("app.ml:2") && annotated.contains("(x / 7)"),
+        "{annotated}"
+    );
     Ok(())
 }

@@ -13,15 +13,13 @@ use std::{env, fs};
 
 use libtest_mimic::Trial;
 
+use self::census::{each_rule_is_exercised, each_transformation_is_exercised};
 use crate::support::{Outcome, TINY_HEAP, Verdict, Workspace, ocaml_test};
 
 pub(crate) fn trials() -> Vec<Trial> {
     seeds(0..24)
         .map(|seed| ocaml_test(format!("generated::{seed}"), move || check(seed)))
-        .chain([ocaml_test(
-            "generated::each_rule_is_exercised",
-            census::each_rule_is_exercised,
-        )])
+        .chain(crate::trials![ocaml_test: each_rule_is_exercised, each_transformation_is_exercised])
         .collect()
 }
 
@@ -40,7 +38,7 @@ fn check(seed: u64) -> Verdict {
     let mut program = generator::program(seed);
     // A tiny set limit makes values unknown where only a large program would.
     let limit = ["256", "256", "256", "3"][seed as usize % 4];
-    let Err(failure) = compare(&Workspace::with_program(&program.to_string())?, limit) else {
+    let Err(failure) = compare(&Workspace::with_program(&program.to_string())?, limit, seed) else {
         return Ok(());
     };
     if env::var_os("WINDROW_NO_SHRINKING").is_some() {
@@ -48,7 +46,7 @@ fn check(seed: u64) -> Verdict {
     }
     program.shrink(|smaller| {
         Workspace::with_program(&smaller.to_string())
-            .is_ok_and(|workspace| compare(&workspace, limit).is_err())
+            .is_ok_and(|workspace| compare(&workspace, limit, seed).is_err())
     });
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("generated_{seed}.ml"));
     fs::write(&path, program.to_string())?;
@@ -60,9 +58,18 @@ fn check(seed: u64) -> Verdict {
     .into())
 }
 
-fn compare(workspace: &Workspace, set_limit: &str) -> Verdict {
+fn compare(workspace: &Workspace, set_limit: &str, seed: u64) -> Verdict {
     let expected = Outcome::of(&mut workspace.command("./app.bc"))?;
-    workspace.build(["--set-limit", set_limit])?;
+    let mut flags = vec!["--set-limit", set_limit];
+    if seed % 5 == 4 {
+        workspace.build(["--instrument"])?;
+        Outcome::of(&mut workspace.command("./app"))?.matches(&expected, "instrumented")?;
+        if seed.is_multiple_of(2) {
+            workspace.scramble_profile(seed)?;
+        }
+        flags.extend(["--profile", "app.profile"]);
+    }
+    workspace.build(flags)?;
     let found = Outcome::of(workspace.command("./app").env("OCAMLRUNPARAM", TINY_HEAP))?;
     found.matches(&expected, "with a tiny heap")
 }

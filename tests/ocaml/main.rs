@@ -17,6 +17,7 @@ mod manual;
 mod observed;
 mod ocamltest;
 mod primitives;
+mod profiles;
 mod reading;
 mod released;
 mod reports;
@@ -39,6 +40,7 @@ fn main() -> ExitCode {
         errors::trials,
         ocamltest::trials,
         primitives::trials,
+        profiles::trials,
         c_table::trials,
         reading::trials,
         released::trials,

@@ -192,7 +192,7 @@ impl Test {
             flags
                 .iter()
                 .map(String::as_str)
-                .chain(has_positions.then_some("-g")),
+                .chain(has_positions.then_some("--keep-frames")),
         )?;
         self.execute(&workspace)?.matches(&expected, "as built")?;
         Ok(Completion::Completed)

@@ -200,6 +200,19 @@ impl Workspace {
         command
     }
 
+    /// Replaces the counts of `app.profile` by random ones.
+    pub(crate) fn scramble_profile(&self, seed: u64) -> Verdict {
+        let (mut bytes, mut rng) = (
+            fs::read(self.path("app.profile"))?,
+            fastrand::Rng::with_seed(seed),
+        );
+        let functions = u64::from_le_bytes(bytes[24..32].try_into()?) as usize;
+        for count in bytes[32 + 16 * functions..].as_chunks_mut().0 {
+            *count = [0, 1, u64::MAX, u64::MAX / 3][rng.usize(..4)].to_le_bytes();
+        }
+        Ok(fs::write(self.path("app.profile"), bytes)?)
+    }
+
     pub(crate) fn windrow(&self) -> Command {
         self.command(env!("CARGO_BIN_EXE_windrow"))
     }

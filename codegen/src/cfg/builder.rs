@@ -1,11 +1,12 @@
 //! Builds a graph one block at a time, and hides which arguments travel in registers.
 
 use smallvec::SmallVec;
-use windrow_ir::{Comparison, LocationId, Sign};
+use windrow_ir::stamp::{Frequency, Stamp};
+use windrow_ir::{Comparison, Sign};
 
 use super::{
     Arith, Block, Cfg, Chunk, Class, Exit, External, Function, Instruction, Label, Mode, Op,
-    Operand, Span, Terminator, Test, VReg,
+    Operand, Span, StampId, Terminator, Test, VReg,
 };
 use crate::target::{Foreign, RuntimeSymbol};
 use crate::x86::Convention;
@@ -27,7 +28,10 @@ pub(crate) struct Builder {
     pub(crate) cfg: Cfg,
     /// What the blocks started from now on inherit.
     pub(crate) handler: Option<Label>,
-    pub(crate) location: Option<LocationId>,
+    pub(crate) frequency: Frequency,
+    /// What the terminators and the instructions made from now on get.
+    pub(crate) exit_stamp: Stamp,
+    pub(crate) stamp: Option<StampId>,
     /// What the indirect calls made from now on can run.
     pub(crate) callees: Span,
     current: Label,
@@ -51,7 +55,9 @@ impl Builder {
         Self {
             cfg,
             handler: None,
-            location: None,
+            frequency: Frequency::UNKNOWN,
+            exit_stamp: Stamp::default(),
+            stamp: None,
             callees: Span::default(),
             current: Cfg::ENTRY,
             first_instruction: 0,
@@ -134,7 +140,12 @@ impl Builder {
             self.reserved = None;
         }
         let args = Span::append(&mut self.cfg.operands, args.iter().copied());
-        self.cfg.instructions.push(Instruction { op, result, args });
+        self.cfg.instructions.push(Instruction {
+            op,
+            result,
+            args,
+            stamp: self.stamp.into(),
+        });
     }
 
     pub(crate) fn effect(&mut self, op: Op, args: &[Operand]) {
@@ -228,6 +239,7 @@ impl Builder {
         let block = &mut self.cfg.blocks[self.current];
         block.body = Span::new(self.first_instruction, self.cfg.instructions.len());
         block.successors = SmallVec::from_slice(successors);
+        block.frequency = block.frequency.max(self.frequency);
         block.exit = Exit {
             terminator,
             args: Span::append(&mut self.cfg.operands, args.iter().copied()),
@@ -237,7 +249,8 @@ impl Builder {
             },
             live: Span::default(),
             consumes_first: false,
-            location: self.location,
+            stamp: self.exit_stamp,
+            debug_stamp: self.stamp.into(),
         };
     }
 

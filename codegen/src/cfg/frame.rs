@@ -103,6 +103,7 @@ impl Cfg {
             op,
             result: Operand::None,
             args: Span::default(),
+            stamp: None.into(),
         }));
         self.instructions
             .extend_from_within(old.start + index..old.end);

@@ -135,14 +135,21 @@ impl Hoister<'_> {
             .extend_from_within(self.cfg.blocks[entrance].body.range());
         for (op, args, result) in self.hoisted.drain(..) {
             let args = Span::append(&mut self.cfg.operands, args);
-            self.cfg.instructions.push(Instruction { op, result, args });
+            self.cfg.instructions.push(Instruction {
+                op,
+                result,
+                args,
+                stamp: None.into(),
+            });
         }
         self.cfg[entrance].body = Span::new(start, self.cfg.instructions.len());
     }
 
     fn try_hoist(
         &mut self,
-        Instruction { op, result, args }: Instruction,
+        Instruction {
+            op, result, args, ..
+        }: Instruction,
         header: Option<Label>,
         may_set_roots: bool,
     ) -> bool {

@@ -1,8 +1,10 @@
 //! Operands, instructions and terminators.
 
-use windrow_ir::{Comparison, FloatOp, FloatUnaryOp, LocationId, RaiseKind, Sign, Symbol};
+use cranelift_entity::packed_option::PackedOption;
+use windrow_ir::stamp::Stamp;
+use windrow_ir::{Comparison, FloatOp, FloatUnaryOp, RaiseKind, Sign, Symbol};
 
-use super::{Label, Span, VReg};
+use super::{Label, Span, StampId, VReg};
 use crate::target::{Foreign, Target};
 use crate::x86::Reg;
 
@@ -170,6 +172,13 @@ pub(crate) enum Op {
     Alloc,
     /// Fills a block of this tag with its arguments.
     Init(u8),
+    /// The address of so many new bytes of the minor heap, or 0 if that would take a collection.
+    Reserve,
+    /// Runs one of the graph's kernels.
+    Kernel {
+        index: u32,
+        addresses: u8,
+    },
     /// Its arguments become the roots.
     Poll,
     /// A poll before a call, which is needed only if the function has not allocated.
@@ -199,6 +208,8 @@ impl Op {
                 | Self::Pause
                 | Self::Push
                 | Self::Alloc
+                | Self::Reserve
+                | Self::Kernel { .. }
                 | Self::Poll
                 | Self::TailPoll
                 | Self::PushTrap(_)
@@ -235,6 +246,8 @@ pub(crate) struct Instruction {
     pub(crate) op: Op,
     pub(crate) result: Operand,
     pub(crate) args: Span,
+    /// Where it came from, if a debugger is to be told.
+    pub(crate) stamp: PackedOption<StampId>,
 }
 
 /// The code that an OCaml call runs.
@@ -332,5 +345,7 @@ pub(crate) struct Exit {
     pub(crate) live: Span,
     /// After register allocation, whether nothing later reads its first argument.
     pub(crate) consumes_first: bool,
-    pub(crate) location: Option<LocationId>,
+    /// Where it came from, for backtraces and for a debugger.
+    pub(crate) stamp: Stamp,
+    pub(crate) debug_stamp: PackedOption<StampId>,
 }

@@ -1,7 +1,8 @@
 //! Tidies an allocated graph and fixes the order of its code.
 
 use hashbrown::HashMap;
-use windrow_ir::{EntityRef, LocationId};
+use windrow_ir::EntityRef;
+use windrow_ir::stamp::Stamp;
 
 use super::{Cfg, Label, Op, Operand, Span, Terminator};
 
@@ -11,11 +12,14 @@ const LONGEST_SHARED: usize = 12;
 /// Blocks up to this long cost little more than a jump to them.
 const LONGEST_COPIED: usize = 4;
 
+/// A block goes after the others if under one call in 16 reaches it.
+const RARE_DOUBLINGS: u8 = 4;
+
 /// All that decides the code of a block with no successor.
 #[derive(PartialEq, Eq, Hash)]
 struct Ending<'a> {
     body: Vec<(Op, Operand, &'a [Operand])>,
-    exit: (Terminator, &'a [Operand], &'a [Operand], Option<LocationId>),
+    exit: (Terminator, &'a [Operand], &'a [Operand], Stamp),
     frame: (bool, Option<Label>),
 }
 
@@ -36,7 +40,9 @@ impl Cfg {
                 *successor = forward[successor.index()];
             }
         }
-        layout.sort_by_key(|&label| self[label].cold);
+        let entry = self[Self::ENTRY].frequency;
+        let is_rare = |label: Label| self[label].frequency.is_below(entry, RARE_DOUBLINGS);
+        layout.sort_by_key(|&label| (self[label].cold, is_rare(label)));
         self.layout = layout;
         self.copy_short_endings();
     }
@@ -98,7 +104,7 @@ impl Cfg {
                         exit.terminator,
                         self.args(exit.args),
                         self.args(exit.live),
-                        exit.location,
+                        exit.stamp,
                     ),
                     frame: (block.framed, block.handler),
                 };

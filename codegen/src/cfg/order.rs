@@ -1,6 +1,9 @@
 //! The order in which blocks are visited, with their loops and temperatures.
 
+use std::cmp::Reverse;
+
 use windrow_ir::graph::{Loops, postorder};
+use windrow_ir::stamp::Frequency;
 use windrow_ir::{EntityRef, EntitySet, SecondaryMap};
 
 use super::{Cfg, Label, Span, Terminator};
@@ -146,9 +149,10 @@ impl Order {
                 Terminator::Raise(_) => block.handler.is_none(),
                 _ => self.successors(label).iter().all(|&next| cfg[next].cold),
             };
-            cfg[label].cold |= doomed;
+            let is_hot = block.frequency.is_hot();
+            cfg[label].cold |= doomed && !is_hot;
         }
-        cfg.options.cold = cfg[Cfg::ENTRY].cold;
+        cfg.options.cold = cfg[Cfg::ENTRY].cold || cfg[Cfg::ENTRY].frequency == Frequency::NEVER;
         // The entry is laid out first, whatever its temperature.
         cfg[Cfg::ENTRY].cold = false;
     }
@@ -182,14 +186,15 @@ impl Order {
         true
     }
 
-    /// Puts first the successors that stay in loops, and last those that are cold.
+    /// Puts first the successors that stay in loops, then the likelier, and last those that are cold.
     fn prefer_hot_successors(&mut self, cfg: &Cfg) -> bool {
         let mut changed = false;
         for &label in &self.blocks {
             let own = self.places[label].depth;
             let key = |&next: &Label| {
                 let leaves = own.saturating_sub(self.places[next].depth);
-                (cfg[next].is_handler, leaves, cfg[next].cold)
+                let next = &cfg[next];
+                (next.is_handler, leaves, next.cold, Reverse(next.frequency))
             };
             let successors = &mut self.edges[self.places[label].successors.range()];
             if !successors.is_sorted_by_key(key) {

@@ -76,7 +76,12 @@ impl Listing<'_> {
         format!("[{address}{offset:+}]{}", value.unwrap_or_default())
     }
 
-    fn instruction(&self, &Instruction { op, result, args }: &Instruction) -> String {
+    fn instruction(
+        &self,
+        &Instruction {
+            op, result, args, ..
+        }: &Instruction,
+    ) -> String {
         let args = self.cfg.args(args);
         let list = self.list(args);
         let text = match op {
@@ -105,6 +110,8 @@ impl Listing<'_> {
             Op::Pause => "pause".into(),
             Op::Push => format!("push {list}"),
             Op::Alloc => format!("alloc roots({list})"),
+            Op::Reserve => format!("reserve {list}"),
+            Op::Kernel { index, .. } => format!("kernel {index} ({list})"),
             Op::Init(tag) => format!("block {tag} ({list})"),
             Op::Poll | Op::TailPoll => format!("poll roots({list})"),
             Op::PushTrap(handler) => format!("push_trap {handler}"),

@@ -3,7 +3,8 @@
 use crate::Runtime;
 use crate::cfg::{Arith, Exit, Function, Op, Operand, Terminator};
 use crate::x86::{
-    Convention, DOMAIN, FLOAT_SCRATCH, R12, R13, RAX, RBP, RCX, RDX, RSP, SCRATCH, YOUNG,
+    Convention, DOMAIN, FIRST_VECTOR, FLOAT_SCRATCH, R12, R13, RAX, RBP, RCX, RDX, RSP, SCRATCH,
+    YOUNG,
 };
 
 const SCRATCHES: u32 = SCRATCH.bit() | FLOAT_SCRATCH.bit();
@@ -31,6 +32,7 @@ pub(super) fn destroyed(op: Op, result: Operand, args: &[Operand]) -> u32 {
         {
             SCRATCHES | RCX.bit()
         }
+        (Op::Kernel { .. }, ..) => SCRATCHES | u32::MAX << FIRST_VECTOR.0,
         _ => SCRATCHES,
     }
 }

@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use windrow_ir::RaiseKind;
 
 use super::runtime::Errand;
-use super::{Emitter, mark, register, unwind_to_handler};
+use super::{Emitter, mark, register, test_backtraces, unwind_to_handler};
 use crate::cfg::{Block, Exit, External, Function, Operand, Terminator};
 use crate::target::{RuntimeSymbol, Stub, Target};
 use crate::value::{ARITY_BYTE, MANY_ARGUMENTS};
@@ -61,7 +61,7 @@ impl Emitter<'_> {
     pub(super) fn describe_call(&mut self, exit: &Exit, pushed_roots: u32, is_raise: bool) {
         let mut roots = self.root_codes(self.cfg.args(exit.live));
         roots.extend((0..pushed_roots).map(|index| 8 * index as u16));
-        let site = exit.location.map(|location| Site { location, is_raise });
+        let site = Site::new(exit.stamp, is_raise);
         self.asm.describe_frame(&roots, None, site);
     }
 
@@ -116,25 +116,30 @@ impl Emitter<'_> {
     }
 
     pub(super) fn raise(&mut self, kind: RaiseKind, block: &Block) {
-        let has_fibers = self.runtime.fibers.is_some();
-        let function = match (kind, block.handler) {
-            (RaiseKind::NoTrace, None) => return self.asm.leave_for(Stub::Raise),
-            (RaiseKind::NoTrace, Some(handler)) => {
+        let is_traced = kind != RaiseKind::NoTrace;
+        match block.handler {
+            None if !is_traced => return self.asm.leave_for(Stub::Raise),
+            Some(handler) if !(is_traced && self.is_compact()) => {
+                let traced = self.asm.mark();
+                if is_traced {
+                    test_backtraces(&mut self.asm, self.runtime);
+                    self.asm.jump_if(Condition::NotEqual, traced);
+                }
+                let depth = self.asm.depth();
                 unwind_to_handler(&mut self.asm, self.runtime);
-                return self.asm.jump(mark(handler));
+                self.asm.jump(mark(handler));
+                if !is_traced {
+                    return;
+                }
+                self.asm.bind(traced);
+                self.asm.set_depth(depth);
             }
-            (RaiseKind::Reraise, _) if has_fibers => RuntimeSymbol::ReraiseExn,
-            _ => RuntimeSymbol::RaiseExn,
-        };
-        if kind == RaiseKind::Regular && !has_fibers {
-            self.asm.store_constant(
-                Size::Quad,
-                Rm::At(DOMAIN, self.runtime.state.backtrace_pos),
-                0,
-            );
+            _ => {}
         }
         self.align_stack();
-        self.asm.call(function);
+        self.asm.call(Stub::RaiseTraced {
+            extends: kind == RaiseKind::Reraise,
+        });
         self.describe_call(&block.exit, 0, true);
     }
 }

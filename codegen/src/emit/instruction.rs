@@ -67,6 +67,8 @@ impl<'a> Emitter<'a> {
             Op::Pause => self.asm.pause(),
             Op::Push => self.push(args[0]),
             Op::Init(tag) => self.initialise(tag, to(), args),
+            Op::Reserve => self.reserve(to(), register(args[0])),
+            Op::Kernel { index, .. } => self.kernel(&self.cfg.kernels[index as usize], args),
             Op::Poll => self.poll(args),
             Op::PushTrap(label) => {
                 self.asm.lea(SCRATCH, Rm::Local(mark(label)));

@@ -1,6 +1,7 @@
 //! Code that works with the collector and the stack, and the detours that its rare cases take.
 
 use smallvec::SmallVec;
+use windrow_ir::stamp::Stamp;
 
 use super::{Emitter, mark};
 use crate::Runtime;
@@ -28,6 +29,7 @@ pub(super) struct Detour<'a> {
     back: Mark,
     depth: i32,
     point: Point,
+    stamp: Option<Stamp>,
     errand: Errand<'a>,
 }
 
@@ -36,6 +38,12 @@ pub(crate) fn compare_stack(asm: &mut Assembler<'_>, fibers: Fibers, bytes: i32)
     let reserved = 8 * (fibers.threshold_words + fibers.context_words);
     asm.lea(SCRATCH, Rm::At(RSP, -bytes - reserved));
     asm.alu(Alu::Cmp, SCRATCH, Rm::At(DOMAIN, fibers.current_stack));
+}
+
+/// Sets the flags to "not equal" if backtraces are being recorded.
+pub(crate) fn test_backtraces(asm: &mut Assembler<'_>, runtime: &Runtime) {
+    let active = Rm::At(DOMAIN, runtime.state.backtrace_active);
+    asm.alu_constant(Alu::Cmp, Size::Quad, active, 0);
 }
 
 /// Pops the innermost handler, and leaves its address in the scratch register.
@@ -55,6 +63,7 @@ impl<'a> Emitter<'a> {
             back,
             depth,
             point: self.asm.point,
+            stamp: self.asm.last_stamp(),
             errand,
         });
     }
@@ -70,6 +79,7 @@ impl<'a> Emitter<'a> {
             self.asm.bind(detour.entry);
             self.asm.set_depth(detour.depth);
             self.asm.point = detour.point;
+            self.asm.stamp(detour.stamp);
             match detour.errand {
                 Errand::Collect(roots, sizes) => self.collect(self.collector(), roots, &sizes),
                 Errand::GrowStack if self.cfg.deepest <= SMALL_FRAME => {
@@ -151,6 +161,21 @@ impl<'a> Emitter<'a> {
         self.detour_if(Condition::Below, Errand::Collect(roots, sizes));
     }
 
+    pub(super) fn reserve(&mut self, to: Reg, bytes: Reg) {
+        let (limit, full) = (
+            Rm::At(DOMAIN, self.runtime.state.young_limit),
+            self.asm.mark(),
+        );
+        self.asm.load(SCRATCH, YOUNG);
+        self.asm.alu(Alu::Sub, SCRATCH, bytes);
+        self.asm.load_constant(to, 0);
+        self.asm.alu(Alu::Cmp, SCRATCH, limit);
+        self.asm.jump_if(Condition::Below, full);
+        self.asm.load(YOUNG, SCRATCH);
+        self.asm.load(to, SCRATCH);
+        self.asm.bind(full);
+    }
+
     pub(super) fn initialise(&mut self, tag: u8, to: Reg, fields: &[Operand]) {
         self.unfilled -= 8 * (fields.len() as i32 + 1);
         let header = Operand::Int(header(tag, fields.len()));
@@ -201,7 +226,7 @@ impl<'a> Emitter<'a> {
         match stored {
             _ if self.is_compact() => return self.call_barrier(at, value),
             Stored::NotYoung => self.asm.test_parity(at),
-            Stored::Unknown if self.cfg[self.block].in_loop => {
+            Stored::Unknown if self.cfg[self.block].in_loop || matches!(at, Rm::Indexed(..)) => {
                 self.asm.load(SCRATCH, at);
                 self.asm.alu(Alu::And, SCRATCH, value);
                 self.asm.test_parity(SCRATCH);

@@ -1,18 +1,47 @@
 //! The frame table, and the source positions that `Printexc` reads from it.
 //!
 //! A descriptor ends with the distance to its position's record, and a record holds the distance
-//! to its names. Both distances are unsigned, so the three come in that order.
+//! to its names. Both distances are unsigned, so the three come in that order. The record of a
+//! position in inlined code is followed by that of the call.
 
 use hashbrown::HashMap;
-use windrow_ir::{Location, Name};
+use smallvec::SmallVec;
+use windrow_ir::{Location, LocationId, Name};
 use windrow_runtime::Feature;
 
 use super::Image;
 use super::pack::{Packer, Word};
+use crate::target::Target;
 use crate::x86::Site;
 
 /// Records reach their names with 26 bits.
 const FARTHEST_NAME: usize = 1 << 26;
+
+/// The lines that one return address adds to a backtrace, innermost first.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Lines {
+    locations: SmallVec<[LocationId; 4]>,
+    is_raise: bool,
+}
+
+impl Lines {
+    fn new(image: &Image<'_>, function: Target, site: Site) -> Self {
+        let Target::Code(id) = function else {
+            unreachable!("a stub has no source")
+        };
+        let calls = image.plan.program.codes[id].body.inlined_calls();
+        let frames = calls.chain(site.stamp).filter(|it| !it.note.is_tail_call);
+        let mut locations: SmallVec<_> = frames.filter_map(|it| it.location).collect();
+        if locations.is_empty() {
+            locations.extend(calls.chain(site.stamp).find_map(|it| it.location));
+        }
+        let is_raise = site.is_raise && site.stamp.location.is_some();
+        Self {
+            locations,
+            is_raise,
+        }
+    }
+}
 
 pub(super) fn frame_table(image: &Image<'_>, packer: &mut Packer) {
     let (mut bare, mut located) = (Vec::new(), Vec::new());
@@ -23,7 +52,7 @@ pub(super) fn frame_table(image: &Image<'_>, packer: &mut Packer) {
                 &function.code.shapes[frame.shape.range()],
             );
             match frame.site {
-                Some(site) => located.push((entry, site)),
+                Some(site) => located.push((entry, Lines::new(image, function.target, site))),
                 None => bare.push(entry),
             }
         }
@@ -34,17 +63,19 @@ pub(super) fn frame_table(image: &Image<'_>, packer: &mut Packer) {
     let link_offset = |shape: &[u8]| shape.len().next_multiple_of(4);
     let size = |shape: &[u8]| 8 + (link_offset(shape) + 4).next_multiple_of(8);
     let mut to_records: usize = located.iter().map(|((_, shape), _)| size(shape)).sum();
-    let (mut sites, mut numbers) = (Vec::new(), HashMap::new());
-    let number = |&(_, site): &(_, Site)| {
-        *numbers.entry(site).or_insert_with(|| {
-            sites.push(site);
-            sites.len() - 1
+    let (mut sites, mut numbers, mut count) = (Vec::new(), HashMap::new(), 0);
+    let mut number = |lines| {
+        *numbers.entry(lines).or_insert_with(|| {
+            let lines: &Lines = lines;
+            sites.push(lines);
+            count += lines.locations.len();
+            count - lines.locations.len()
         })
     };
-    let numbers: Vec<usize> = located.iter().map(number).collect();
+    let numbers: Vec<usize> = located.iter().map(|it| number(&it.1)).collect();
     let describe = || {
         let mut bytes = Vec::new();
-        for (((address, shape), _), number) in located.into_iter().zip(numbers) {
+        for (&((address, shape), _), number) in located.iter().zip(numbers) {
             shape.clone_into(&mut bytes);
             bytes.resize(link_offset(shape), 0);
             bytes.extend(((to_records + 8 * number - 8 - bytes.len()) as u32).to_le_bytes());
@@ -53,7 +84,7 @@ pub(super) fn frame_table(image: &Image<'_>, packer: &mut Packer) {
             packer.bytes(&bytes);
         }
     };
-    let ((), records) = rayon::join(describe, || records(image, &sites));
+    let ((), records) = rayon::join(describe, || records(image, &sites, count));
     packer.bytes(&records);
 }
 
@@ -89,16 +120,19 @@ fn encode(location: &Location, has_end_lines: bool) -> (u64, Vec<u8>) {
     )
 }
 
-fn records(image: &Image<'_>, sites: &[Site]) -> Vec<u8> {
-    let mut bytes = vec![0; 8 * sites.len()];
+fn records(image: &Image<'_>, sites: &[&Lines], count: usize) -> Vec<u8> {
+    let mut bytes = vec![0; 8 * count];
     let mut files: HashMap<&Name, usize> = HashMap::new();
     let mut definitions = HashMap::new();
     let append_name = |bytes: &mut Vec<u8>, name: &Name| {
         bytes.extend_from_slice(name.as_bytes());
         bytes.resize((bytes.len() + 1).next_multiple_of(4), 0);
     };
-    for (index, site) in sites.iter().enumerate() {
-        let location = &image.plan.program.locations[site.location];
+    let all = sites
+        .iter()
+        .flat_map(|site| (0..site.locations.len()).map(move |depth| (site, depth)));
+    for (index, (site, depth)) in all.enumerate() {
+        let location = &image.plan.program.locations[site.locations[depth]];
         let (bits, extra) = encode(location, image.plan.runtime.release.has(Feature::EndLines));
         let file = *files.entry(&location.file).or_insert_with(|| {
             let start = bytes.len();
@@ -118,7 +152,11 @@ fn records(image: &Image<'_>, sites: &[Site]) -> Vec<u8> {
             start
         });
         let distance = (names - 8 * index) % FARTHEST_NAME;
-        let record = bits << 26 | distance as u64 | u64::from(site.is_raise) << 1;
+        let (is_raise, has_next) = (
+            site.is_raise && depth == 0,
+            depth + 1 < site.locations.len(),
+        );
+        let record = bits << 26 | distance as u64 | u64::from(is_raise) << 1 | u64::from(has_next);
         bytes[8 * index..][..8].copy_from_slice(&record.to_le_bytes());
     }
     bytes

@@ -1,5 +1,6 @@
 //! Writes the ELF object, with the tables that OCaml's runtime looks up by name.
 
+use gimli::write::{RelocationTarget, Sections};
 use hashbrown::HashMap;
 use object::write::{Object, Relocation, SectionId, Symbol, SymbolId, SymbolSection};
 use object::{
@@ -11,9 +12,9 @@ use windrow_ir::{EntityRef, PredefinedException};
 use super::data::Data;
 use super::pack::Word;
 use super::unwind::Tables;
-use super::{ENTRY_POINTS, Image, Placed, exception_symbol};
+use super::{ENTRY_POINTS, Image, Placed, dwarf, exception_symbol};
 use crate::Error;
-use crate::target::{Foreign, Named, Stub, Table, Target};
+use crate::target::{Foreign, Stub, Table, Target, symbol_name};
 use crate::x86::Fixup;
 
 const BREAKPOINT: u8 = 0xcc;
@@ -37,6 +38,7 @@ pub(super) fn write(
     image: &Image<'_>,
     data: Data,
     unwind: Option<Tables>,
+    dwarf: Option<Sections<dwarf::Section>>,
 ) -> Result<Vec<u8>, Error> {
     let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
     let mut section = |name: &str, kind| object.add_section(Vec::new(), name.into(), kind);
@@ -57,6 +59,9 @@ pub(super) fn write(
     writer.runtime_tables()?;
     if let Some(unwind) = unwind {
         writer.unwind(unwind)?;
+    }
+    if let Some(dwarf) = dwarf {
+        writer.dwarf(dwarf)?;
     }
     Ok(writer.object.write()?)
 }
@@ -234,7 +239,7 @@ impl<'a> Writer<'a> {
                 .iter()
                 .any(|&stub| function.target == stub.into());
             if is_global || image.plan.options.symbols {
-                let name = Named(function.target, image.plan.program).to_string();
+                let name = symbol_name(function.target, image.plan.program);
                 let extent = (function.start.into(), function.code.bytes.len() as u64);
                 self.symbol(
                     name.into(),
@@ -298,6 +303,35 @@ impl<'a> Writer<'a> {
         let unpacked = [self.within(self.unpacked, 0), values_end];
         self.list("caml_data_segments", &[plain, unpacked].concat())
             .map(drop)
+    }
+
+    fn dwarf(&mut self, mut sections: Sections<dwarf::Section>) -> Result<(), Error> {
+        let mut ids = HashMap::new();
+        sections.for_each_mut(|id, section| {
+            let bytes = section.bytes.take();
+            if !bytes.is_empty() {
+                let new =
+                    (self.object).add_section(Vec::new(), id.name().into(), SectionKind::Debug);
+                self.object.set_section_data(new, bytes, 1);
+                ids.insert(id, new);
+            }
+            Ok::<_, Error>(())
+        })?;
+        sections.for_each(|id, section| {
+            section.relocations.iter().try_for_each(|it| {
+                let target = match it.target {
+                    RelocationTarget::Symbol(_) => self.text,
+                    RelocationTarget::Section(other) => ids[&other],
+                };
+                let r_type = if it.size == 8 {
+                    elf::R_X86_64_64
+                } else {
+                    elf::R_X86_64_32
+                };
+                let to = (self.object.section_symbol(target), it.addend);
+                self.relocate(ids[&id], it.offset as u64, to, r_type)
+            })
+        })
     }
 
     fn unwind(&mut self, tables: Tables) -> Result<(), Error> {

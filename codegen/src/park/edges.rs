@@ -85,6 +85,7 @@ fn split(cfg: &mut Cfg, from: Label, to: Label, reassigned: &EntitySet<VReg>) ->
 fn assign(cfg: &mut Cfg, var: VReg, value: Operand) {
     let args = Span::append(&mut cfg.operands, [value]);
     cfg.instructions.push(Instruction {
+        stamp: None.into(),
         op: Op::Move,
         result: Operand::Var(var),
         args,

@@ -134,7 +134,16 @@ impl Rewriter<'_> {
         }
     }
 
-    fn instruction(&mut self, Instruction { op, result, args }: Instruction) {
+    fn instruction(
+        &mut self,
+        Instruction {
+            op,
+            result,
+            args,
+            stamp,
+        }: Instruction,
+    ) {
+        self.out.stamp = stamp.expand();
         if op.is_safepoint() {
             self.release_dead();
         }

@@ -5,11 +5,11 @@ use windrow_ir::EntityRef;
 
 use crate::Runtime;
 use crate::cfg::{
-    Arith, Cfg, Class, Function, Label, Op, Operand, Order, Single, Terminator, Test, VReg,
+    Arith, Cfg, Class, Function, Label, Op, Operand, Order, Single, Terminator, Test, VECTORS, VReg,
 };
 use crate::x86::{
-    Convention, DOMAIN, FLOAT_SCRATCH, R8, R9, R10, R12, R13, RAX, RBP, RBX, RCX, RDI, RDX, RSI,
-    RSP, Reg, SCRATCH, YOUNG,
+    Convention, DOMAIN, FIRST_VECTOR, FLOAT_SCRATCH, R8, R9, R10, R12, R13, RAX, RBP, RBX, RCX,
+    RDI, RDX, RSI, RSP, Reg, SCRATCH, YOUNG,
 };
 
 pub(super) const WORDS: u32 = 0xffff;
@@ -40,7 +40,8 @@ pub(super) fn needs_register(op: Op, args: &[Operand], index: usize) -> bool {
             !matches!(args, [Operand::Address(_), Operand::None, ..])
         }
         (Op::Lea(_) | Op::Load(..) | Op::Store(..), 1) | (Op::Modify(..), _) => true,
-        (Op::Set(Test::Int(..)) | Op::Select(_) | Op::Order, 0) => true,
+        (Op::Set(Test::Int(..)) | Op::Select(_) | Op::Order | Op::Reserve, 0) => true,
+        (Op::Kernel { addresses, .. }, _) => index <= addresses.into(),
         _ => false,
     }
 }
@@ -49,6 +50,7 @@ pub(super) fn needs_register(op: Op, args: &[Operand], index: usize) -> bool {
 pub(super) fn clobbers(op: Op, args: &[Operand]) -> u32 {
     match (op, args) {
         (Op::Arith(Arith::Div | Arith::Mod | Arith::MulHigh), _) => RAX.bit() | RDX.bit(),
+        (Op::Kernel { .. }, _) => FIRST_VECTOR.bit() * ((1 << VECTORS) - 1),
         (_, [_, Operand::Int(_)]) => 0,
         (Op::Arith(Arith::Shl | Arith::Shr | Arith::Sar | Arith::Ror), _) => RCX.bit(),
         _ => 0,

@@ -57,7 +57,7 @@ impl Selector<'_> {
         self.exact(raw)
     }
 
-    fn bigarray_address(&mut self, element: Element, args: &[Simple]) -> Address {
+    pub(super) fn bigarray_address(&mut self, element: Element, args: &[Simple]) -> Address {
         let data = (self.out).field(Class::Int, self.operand(args[0]), BIGARRAY_DATA);
         self.indexed(data, args[1], element.bytes() as u8)
     }

@@ -60,6 +60,7 @@ impl Selector<'_> {
             Callee::UnknownArity => self.out.apply(&args, to),
             Callee::C(function) => {
                 self.spare_static_data(function, &args, to);
+                self.try_shortcut(&self.plan.program.externs[function], &args, to);
                 self.call_c(function, &args, to)
             }
             Callee::Method(MethodKind::Index) => {
@@ -141,10 +142,7 @@ impl Selector<'_> {
             [found, float],
             call,
         );
-        match to {
-            Return::To(next) => self.out.jump(next, &[Operand::Int(UNIT)]),
-            _ => self.out.ret(&[Operand::Int(UNIT)]),
-        }
+        self.give(Operand::Int(UNIT), to);
         self.out.start(call);
     }
 
@@ -182,10 +180,7 @@ impl Selector<'_> {
                 self.out.start(landing);
                 let kind = narrow.unwrap_or(IntKind::Int64);
                 let result = self.narrow(kind, self.out.param(landing, 0));
-                match to {
-                    Return::To(next) => self.out.jump(next, &[result]),
-                    _ => self.out.ret(&[result]),
-                }
+                self.give(result, to);
             }
         }
     }

@@ -77,7 +77,12 @@ impl Selector<'_> {
         self.out.load(Class::Int, Chunk::U8, block, -8)
     }
 
-    fn element(&self, block: Operand, index: Simple) -> Address {
+    pub(super) fn address_of(&mut self, at: Address) -> Operand {
+        self.out
+            .compute(Class::Int, Op::Lea(at.mode), &[at.base, at.index])
+    }
+
+    pub(super) fn element(&self, block: Operand, index: Simple) -> Address {
         match (self.raw(index), self.split(index)) {
             (Some(Operand::Int(n)), _) => Address::at(block, n.wrapping_mul(8)),
             (Some(raw), _) if self.has_one_use(index) => Address::new(block, raw, 8, 0),
@@ -141,7 +146,7 @@ impl Selector<'_> {
         let stored = match value {
             Operand::Address(_) => Stored::NotYoung,
             _ if self.is_integer(value) => Stored::NotYoung,
-            _ if kind != ArrayKind::Generic || self.out.is_fresh(value) => Stored::Pointer,
+            _ if self.out.is_fresh(value) => Stored::Pointer,
             _ => Stored::Unknown,
         };
         match kind {
@@ -208,7 +213,7 @@ impl Selector<'_> {
         self.out.arith(Arith::Sub, last, padding)
     }
 
-    fn buffer_address(&mut self, buffer: Buffer, args: &[Simple]) -> Address {
+    pub(super) fn buffer_address(&mut self, buffer: Buffer, args: &[Simple]) -> Address {
         let mut base = self.operand(args[0]);
         if buffer == Buffer::Bigstring {
             base = self.out.field(Class::Int, base, BIGARRAY_DATA);

@@ -3,7 +3,7 @@
 use super::barrier::call_preserving;
 use crate::Runtime;
 use crate::cfg::SMALL_FRAME;
-use crate::emit::{compare_stack, unwind_to_handler};
+use crate::emit::{compare_stack, test_backtraces, unwind_to_handler};
 use crate::runtime::Fibers;
 use crate::target::{Foreign, RuntimeSymbol, Stub, Target};
 use crate::x86::{
@@ -84,6 +84,23 @@ pub(super) fn allocate(asm: &mut Assembler<'_>, runtime: &Runtime, words: u32) {
 pub(super) fn raise(asm: &mut Assembler<'_>, runtime: &Runtime) {
     unwind_to_handler(asm, runtime);
     asm.unary(Unary::Jump, SCRATCH);
+}
+
+/// The runtime's own raise ends in a `ret` that is always mispredicted, so it runs only to record a backtrace.
+pub(super) fn raise_traced(asm: &mut Assembler<'_>, runtime: &Runtime, extends: bool) {
+    let traced = asm.mark();
+    test_backtraces(asm, runtime);
+    asm.jump_if(Condition::NotEqual, traced);
+    raise(asm, runtime);
+    asm.bind(traced);
+    asm.set_depth(0);
+    if !extends && runtime.fibers.is_none() {
+        asm.store_constant(Size::Quad, Rm::At(DOMAIN, runtime.state.backtrace_pos), 0);
+    }
+    asm.leave_for(match extends && runtime.fibers.is_some() {
+        true => RuntimeSymbol::ReraiseExn,
+        false => RuntimeSymbol::RaiseExn,
+    });
 }
 
 pub(super) fn check_stack(asm: &mut Assembler<'_>, fibers: Fibers) {

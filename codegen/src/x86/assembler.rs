@@ -2,7 +2,8 @@
 
 use std::fmt::{self, Write};
 
-use windrow_ir::{LocationId, Program};
+use windrow_ir::Program;
+use windrow_ir::stamp::{Frequency, Stamp};
 
 use super::Condition;
 use crate::cfg::{Cfg, Point, Span};
@@ -54,8 +55,15 @@ pub(crate) enum Cfa {
 /// A call or raise that backtraces name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Site {
-    pub(crate) location: LocationId,
+    pub(crate) stamp: Stamp,
     pub(crate) is_raise: bool,
+}
+
+impl Site {
+    pub(crate) fn new(stamp: Stamp, is_raise: bool) -> Option<Self> {
+        let has_position = stamp.location.is_some() || stamp.note.inlined.is_some();
+        has_position.then_some(Self { stamp, is_raise })
+    }
 }
 
 /// A return address that the runtime may find on the stack.
@@ -76,10 +84,14 @@ pub(crate) struct MachineCode {
     pub(crate) alignment: usize,
     /// Whether it runs so seldom that it is kept away from other code.
     pub(crate) is_cold: bool,
+    /// That of its hottest block.
+    pub(crate) frequency: Frequency,
     pub(crate) references: Vec<Reference>,
     pub(crate) frames: Vec<Frame>,
     pub(crate) shapes: Vec<u8>,
     pub(crate) unwind: Vec<(u32, Cfa)>,
+    /// Where the code from each offset on came from, if a debugger is to be told.
+    pub(crate) stamps: Vec<(u32, Stamp)>,
     pub(crate) own_caches: u32,
     pub(crate) listing: String,
 }
@@ -119,6 +131,7 @@ pub(crate) struct Assembler<'a> {
     references: Vec<(Position, Reference)>,
     frames: Vec<(Position, Frame)>,
     unwind: Vec<(Position, Cfa)>,
+    stamps: Vec<(Position, Stamp)>,
     shapes: Vec<u8>,
     depth: i32,
     /// The point of the graph that is being emitted.
@@ -140,6 +153,7 @@ impl<'a> Assembler<'a> {
             references: Vec::new(),
             frames: Vec::new(),
             unwind: Vec::new(),
+            stamps: Vec::new(),
             shapes: Vec::new(),
             depth: 0,
             point: Point::start(Cfg::ENTRY),
@@ -269,6 +283,17 @@ impl<'a> Assembler<'a> {
         }
     }
 
+    pub(crate) fn last_stamp(&self) -> Option<Stamp> {
+        self.stamps.last().map(|last| last.1)
+    }
+
+    /// Says where the next instructions came from. With none they go with those before.
+    pub(crate) fn stamp(&mut self, stamp: Option<Stamp>) {
+        if let Some(stamp) = stamp.filter(|_| stamp != self.last_stamp()) {
+            self.stamps.push((self.here(), stamp));
+        }
+    }
+
     /// Describes the frame to the runtime, just after a call. A root is a byte offset from the
     /// stack pointer or an odd register code. At a collection, `blocks` has each new block's
     /// size, less one.
@@ -368,6 +393,8 @@ impl<'a> Assembler<'a> {
             bytes,
             alignment: alignment.max(self.alignment),
             is_cold: false,
+            frequency: Frequency::UNKNOWN,
+            stamps: (self.stamps.iter().map(|&(at, stamp)| (offset(at), stamp))).collect(),
             references: (self.references.iter())
                 .map(|&(at, reference)| Reference {
                     offset: offset(at),

@@ -24,6 +24,8 @@ pub(crate) const R13: Reg = Reg(13);
 pub(crate) const DOMAIN: Reg = Reg(14);
 pub(crate) const YOUNG: Reg = Reg(15);
 pub(crate) const XMM0: Reg = Reg(16);
+/// A kernel overwrites the registers from this one on.
+pub(crate) const FIRST_VECTOR: Reg = Reg(23);
 pub(crate) const FLOAT_SCRATCH: Reg = Reg(31);
 
 /// In the order in which frame descriptors number them.

@@ -134,6 +134,15 @@ fn every_opcode_with_every_register() {
         ANDPS,
         XORPS,
         UCOMISD,
+        ORPS,
+        LOAD_VECTOR,
+        UNPCKLPD,
+        ADDPD,
+        MULPD,
+        SUBPD,
+        DIVPD,
+        PADDB,
+        PSUBB,
     ];
     let groups: [(&[_], _, _, bool); 8] = [
         (&integers, &word, &any_word, false),
@@ -152,7 +161,12 @@ fn every_opcode_with_every_register() {
             &any_word,
             true,
         ),
-        (&[STORE_SINGLE, STORE_FLOAT], &float, &any_float, true),
+        (
+            &[STORE_SINGLE, STORE_FLOAT, STORE_VECTOR],
+            &float,
+            &any_float,
+            true,
+        ),
         (&[BITS_OF_FLOAT], &float, &any_word, true),
     ];
     check(|asm| {

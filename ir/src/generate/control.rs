@@ -90,7 +90,52 @@ impl Generator {
         self.enter(join, &types);
     }
 
+    /// A `for` loop along an array, which stops early if it leaves it.
+    fn scan(&mut self) {
+        let (ints, size) = ([Type::int()], self.rng.usize(1..14));
+        let elements = self.values(&vec![Type::int(); size]);
+        let array = self.bind(Prim::MakeBlock(0, Mutability::Mutable), &elements);
+        let (first, step) = (self.rng.i64(0..size as i64), [1, -1][self.rng.usize(..2)]);
+        let last = Simple::Int(first + step * self.rng.i64(0..14));
+        let (head, done) = (
+            self.frame.out.declare(Role::Normal, [Kind::Value; 2]),
+            self.join(&ints),
+        );
+        self.frame
+            .out
+            .jump(head, &[Simple::Int(first), Simple::Int(1)], None);
+        self.frame.out.start(head);
+        let [counter, sum] = [0, 1].map(|index| Simple::Var(self.frame.out.params(head)[index]));
+        let go_on_if = |this: &mut Self, test, sign, args: [Simple; 2], sum| {
+            let holds = this.bind(Prim::IntTest(IntKind::Tagged, test, sign), &args);
+            let [next, exit] = this.fork(holds);
+            this.arm(exit, |this| this.frame.out.jump(done, &[sum], None));
+            this.frame.out.start(next);
+        };
+        let offset = Simple::Int(self.rng.i64(-1..2));
+        let (index, length) = (
+            self.tagged(IntOp::Add, counter, offset),
+            self.bind(Prim::ArrayLength, &[array]),
+        );
+        go_on_if(self, Comparison::Lt, Sign::Unsigned, [index, length], sum);
+        let kind = crate::ArrayKind::Of(FieldKind::Value);
+        let fixed = self.bind(Prim::ArrayLoad(kind), &[array, Simple::Int(0)]);
+        let element = self.bind(Prim::ArrayLoad(kind), &[array, index]);
+        let sum = self.mix(sum, fixed);
+        let sum = self.mix(sum, element);
+        if self.rng.bool() {
+            self.bind(Prim::ArraySet(kind), &[array, index, sum]);
+        }
+        let next = self.tagged(IntOp::Add, counter, Simple::Int(step));
+        go_on_if(self, Comparison::Ne, Sign::Signed, [last, counter], sum);
+        self.frame.out.jump(head, &[next, sum], None);
+        self.enter(done, &ints);
+    }
+
     pub(super) fn counted_loop(&mut self) {
+        if self.rng.u8(..3) == 0 {
+            return self.scan();
+        }
         let types: Vec<_> = once(Type::int()).chain(self.some_types()).collect();
         let (head, mut initial) = (self.join(&types), self.values(&types[1..]));
         initial.insert(0, Simple::Int(self.rng.i64(0..4)));

@@ -85,7 +85,7 @@ impl Floats {
             copier.binding(out, binding);
             return;
         }
-        out.locate(binding.location);
+        out.stamp(copier.stamp(binding));
         let (flat, other) = (out.declare(Role::Normal, []), out.declare(Role::Cold, []));
         let join = out.declare(Role::Normal, stored.is_none().then_some(Kind::FLOAT));
         let is_flat = out.bind(Prim::Runtime(RuntimeOp::IsFlatFloatArray), &args[..1]);

@@ -39,7 +39,7 @@ impl Lifter {
                 };
                 let is_projection =
                     matches!(binding.prim, Prim::ProjectValue(_, slot) if self.is_removed(slot));
-                out.locate(binding.location);
+                out.stamp(copier.stamp(binding));
                 let value = match (known, binding.prim) {
                     (Known::Constant(constant), _) => constant,
                     (Known::Object(object), _)

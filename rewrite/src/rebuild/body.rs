@@ -34,6 +34,7 @@ pub(super) struct Rebuilder<'a> {
     pub(super) conventions: &'a Conventions<'a>,
     pub(super) intrinsics: &'a Intrinsics,
     pub(super) counts: Counts,
+    pub(super) is_roomy: bool,
     pub(super) id: CodeId,
     pub(super) old: &'a Body,
     pub(super) out: BodyBuilder,
@@ -52,16 +53,19 @@ pub(super) fn rebuild(
     conventions: &Conventions,
     intrinsics: &Intrinsics,
     observers: Observers,
+    is_roomy: bool,
     id: CodeId,
 ) -> (Body, Counts) {
     let old = &program.codes[id].body;
     let mut out = BodyBuilder::new(conventions[id].params.iter().flat_map(kinds));
     out.reserve_like(old);
+    out.inlined_calls().clone_from(old.inlined_calls());
     for &kind in old.locals.values() {
         out.local(kind);
     }
     let order = old.reverse_postorder();
     let mut rebuilder = Rebuilder {
+        is_roomy,
         sections: if observers.interrupts {
             Sections::of(old, &order)
         } else {
@@ -274,11 +278,11 @@ impl<'a> Rebuilder<'a> {
             }
         }
         for (at, binding) in self.old[continuation.bindings].iter().enumerate() {
-            self.out.locate(binding.location);
+            self.out.stamp(self.old.stamp(binding));
             self.keep(cont, at);
             self.values[binding.var] = self.binding(binding);
         }
-        self.out.locate(continuation.location);
+        self.out.stamp(self.old.terminator_stamp(cont));
         self.keep(cont, continuation.bindings.len());
         let operands = &self.old[continuation.operands];
         match continuation.terminator {

@@ -1,6 +1,6 @@
 //! Rebuilds a call: direct where its target is known, and in that target's new convention.
 
-use windrow_analysis::{Builtin, Representation};
+use windrow_analysis::{Builtin, Representation, Scope};
 use windrow_ir::{
     Callee, CodeId, Cont, Convention, Destination, ExternId, Kind, Prim, Role, Simple,
 };
@@ -124,6 +124,13 @@ impl<'a> Rebuilder<'a> {
                 .iter()
                 .map(|place| (place.0, Representation::Kept))
                 .collect();
+            if self.decisions.scope() == Scope::Reshape {
+                self.guess(cont, operands, |this, closure| {
+                    let mut operands = this.singles(arguments);
+                    operands.push(closure);
+                    this.emit_call(callee, &operands, &results, destination);
+                });
+            }
             return self.emit_call(callee, &self.singles(operands), &results, destination);
         };
         let (own, rest) = arguments.split_at(self.program.codes[target].arguments().len());

@@ -7,10 +7,17 @@ const ONLY_CALLER_LIMIT: u32 = 400;
 /// The largest that is inlined for being small, in ordinary code and in a loop.
 const SMALL: u32 = 10;
 const SMALL_IN_LOOP: u32 = 36;
+/// The same in a program with room to spare, for a function that has no loop.
+const ROOMY: u32 = 22;
+const ROOMY_IN_LOOP: u32 = 45;
+const SMALL_WHERE_HOT: u32 = 70;
 /// What a known function is worth as an argument that is called.
 const KNOWN_CALLEE: u32 = 40;
 /// The most that all known arguments are worth.
 const SAVINGS_LIMIT: u32 = 80;
+/// The largest function that is unfolded, and the most that may be left of it.
+pub(super) const UNFOLDED_FROM: u32 = 2000;
+pub(super) const UNFOLDED_TO: u32 = 50;
 /// The most code that is copied for one known argument.
 pub(super) const SPECIALISATION_LIMIT: usize = 500;
 
@@ -48,6 +55,8 @@ pub(super) enum Heat {
     Cold,
     Ordinary,
     Loop,
+    /// A profile says that it is among the code that takes the time.
+    Hot,
 }
 
 /// A call that might be inlined.
@@ -58,6 +67,8 @@ pub(super) struct Candidate {
     pub(super) is_only_call: bool,
     /// Whether it loops or calls, so that one more call hardly matters.
     pub(super) is_slow: bool,
+    /// Whether the program has room to spare, and the function has no loop.
+    pub(super) has_room: bool,
     /// The operations that known arguments would remove.
     pub(super) removed: u32,
     pub(super) known_callees: u32,
@@ -73,6 +84,9 @@ impl Candidate {
         let small = match self.heat {
             Heat::Cold => return false,
             _ if self.is_only_call => return self.size <= ONLY_CALLER_LIMIT,
+            Heat::Hot => SMALL_WHERE_HOT,
+            Heat::Ordinary if self.has_room => ROOMY,
+            Heat::Loop if self.has_room => ROOMY_IN_LOOP,
             _ if self.is_slow => SMALL,
             Heat::Ordinary => SMALL,
             Heat::Loop => SMALL_IN_LOOP,

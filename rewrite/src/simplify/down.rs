@@ -8,17 +8,21 @@ mod closures;
 mod edges;
 mod memory;
 mod primitive;
+mod references;
 mod switch;
+mod unfold;
 
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
+use windrow_ir::stamp::{Frequency, Stamp};
 use windrow_ir::{
-    Binding, Body, CodeId, Cont, Destination, EntityRef, Kind, Local, LocationId, Prim, RaiseKind,
+    Binding, Body, Callee, CodeId, Cont, Destination, EntityRef, Kind, Local, Prim, RaiseKind,
     Role, Simple, Terminator, Trap, Var,
 };
 
 use self::edges::{Edge, Target};
 use self::memory::Memory;
+use self::references::Fields;
 use super::cost::{self, Heat};
 use super::draft::{Draft, Exit};
 use super::outline::Outline;
@@ -69,10 +73,10 @@ struct Walker<'a> {
     targets: Vec<Target>,
     edges: Vec<Edge>,
     memory: Memory,
-    /// The current fields of the local mutable blocks, their kinds, and where each block's start.
+    /// The current fields of the local mutable blocks, their kinds, and where each block's are.
     fields: Operands,
     field_kinds: Vec<Kind>,
-    local_blocks: Vec<(Var, usize)>,
+    references: Vec<(Var, Fields)>,
     patterns: HashMap<Var, Pattern>,
     /// The exceptions of the handlers that have become ordinary continuations.
     jumped: HashSet<Simple>,
@@ -80,7 +84,7 @@ struct Walker<'a> {
     restart: Option<usize>,
     /// How much inlining may still add.
     room: u32,
-    location: Option<LocationId>,
+    stamp: Stamp,
 }
 
 pub(super) fn walk<'a>(
@@ -99,36 +103,17 @@ pub(super) fn walk<'a>(
         memory: Memory::default(),
         fields: Operands::new(),
         field_kinds: Vec::new(),
-        local_blocks: Vec::new(),
+        references: Vec::new(),
         patterns: HashMap::new(),
         jumped: HashSet::new(),
         restart: None,
         room: cost::growth_limit(outline.size),
-        location: None,
+        stamp: Stamp::default(),
         shared,
         additions,
         id,
     };
-    for binding in body
-        .bindings()
-        .iter()
-        .filter(|_| !outline.local_blocks.is_empty())
-    {
-        if outline.local_blocks.contains(&binding.var) {
-            walker
-                .local_blocks
-                .push((binding.var, walker.field_kinds.len()));
-            walker
-                .field_kinds
-                .extend(body[binding.args].iter().map(|&field| body.kind_of(field)));
-            walker.note(Transformation::UnboxedMutable);
-        }
-    }
-    walker.fields = walker
-        .field_kinds
-        .iter()
-        .map(|&kind| Simple::Poison(kind))
-        .collect();
+    walker.take_references(body, outline);
 
     let kinds: SmallVec<[Kind; 8]> = body
         .params()
@@ -191,6 +176,8 @@ impl Walker<'_> {
 
     /// Walks a body, starting in the current block.
     fn body(&mut self, body: &Body, outline: &Outline, arguments: &[Simple], site: Site) {
+        let call = (site.depth > 0).then_some(self.stamp);
+        let import = self.draft.inlined_calls.import(body, call);
         let frame = Frame {
             first_value: self.values.len(),
             first_target: self.targets.len(),
@@ -231,11 +218,15 @@ impl Walker<'_> {
                 self.draft.blocks[current].role = Role::Cold;
             }
             for binding in &body[body.conts[cont].bindings] {
-                self.location = binding.location;
+                self.stamp = import.apply(body.stamp(binding));
                 self.values[frame.first_value + binding.var.index()] =
                     self.binding(&frame, binding);
             }
-            self.location = body.conts[cont].location;
+            self.stamp = import.apply(body.terminator_stamp(cont));
+            if let Some(call) = call {
+                let own = &mut self.stamp.note.frequency;
+                *own = own.share(call.note.frequency, body.frequency(Body::ENTRY));
+            }
             self.terminator(&frame, cont);
         }
         for (var, name) in body.var_names.iter().filter(|_| site.depth == 0) {
@@ -264,40 +255,13 @@ impl Walker<'_> {
     fn binding(&mut self, frame: &Frame, binding: &Binding) -> Simple {
         let (old, kind) = (&frame.body[binding.args], frame.body.vars[binding.var]);
         let mut args = self.operands(frame, old);
-        let first_field = |block: Simple| {
-            let found = self
-                .local_blocks
-                .iter()
-                .find(|entry| block == Simple::Var(entry.0));
-            found.filter(|_| frame.site.depth == 0).map(|entry| entry.1)
-        };
+        if let Some(result) = self.on_reference(frame, binding, &args) {
+            return result;
+        }
         let moved = |local: Local| Local::new(frame.first_local + local.index());
         match binding.prim {
-            Prim::MakeBlock(..) if let Some(first) = first_field(binding.var.into()) => {
-                self.fields[first..first + args.len()].copy_from_slice(&args);
-                Simple::Poison(kind)
-            }
-            Prim::BlockLoad(at, ..) if let Some(first) = first_field(old[0]) => {
-                self.fields[first + at as usize]
-            }
-            Prim::BlockSet(at, _) if let Some(first) = first_field(old[0]) => {
-                self.fields[first + at as usize] = args[1];
-                Simple::UNIT
-            }
             prim if frame.outline.is_keep(prim) => {
-                match first_field(old[0]) {
-                    Some(first) => {
-                        let next = self
-                            .local_blocks
-                            .iter()
-                            .map(|it| it.1)
-                            .find(|&at| at > first);
-                        self.keep(&Operands::from_slice(
-                            &self.fields[first..next.unwrap_or(self.fields.len())],
-                        ))
-                    }
-                    None => self.keep(&args),
-                }
+                self.keep(&args);
                 Simple::UNIT
             }
             Prim::MakeClosures(set) => self.closures(frame.body.sets[set].clone(), &args),
@@ -312,7 +276,7 @@ impl Walker<'_> {
         if self.shared.observers.interrupts && prim.is_safepoint() {
             self.memory.write();
         }
-        self.draft.bind(kind, prim, args, self.location).into()
+        self.draft.bind(kind, prim, args, self.stamp).into()
     }
 
     /// Keeps those of some values that can die.
@@ -333,7 +297,7 @@ impl Walker<'_> {
     fn end(&mut self, exit: Exit, operands: &[Simple]) {
         let (current, operands) = (self.draft.current(), self.draft.pool(operands));
         let block = &mut self.draft.blocks[current];
-        (block.exit, block.operands, block.location) = (exit, operands, self.location);
+        (block.exit, block.operands, block.stamp) = (exit, operands, self.stamp);
     }
 
     fn terminator(&mut self, frame: &Frame, cont: Cont) {
@@ -377,9 +341,16 @@ impl Walker<'_> {
                         .collect(),
                     _ => SmallVec::from_slice(frame.site.results),
                 };
+                self.stamp.note.is_tail_call |= destination == Destination::Tail
+                    && !matches!(callee, Callee::C(_) | Callee::Effect(_))
+                    && self.stamp.location.is_some();
+                let frequency = self.stamp.note.frequency;
                 let heat = match frame.site.heat {
+                    _ if frequency.is_hot() => Heat::Hot,
+                    _ if frequency == Frequency::NEVER => Heat::Cold,
                     _ if place.is_cold => Heat::Cold,
                     _ if frame.outline.loops.is_inside(cont) => Heat::Loop,
+                    Heat::Hot => Heat::Loop,
                     heat => heat,
                 };
                 self.call(

@@ -4,9 +4,10 @@
 
 use std::ops::{Index, IndexMut, Range};
 
+use windrow_ir::stamp::{InlinedCalls, Stamp};
 use windrow_ir::{
-    Body, Callee, Case, ClosureSet, Cont, Destination, Kind, Local, LocationId, Name, Prim,
-    PrimaryMap, RaiseKind, Role, SetId, Simple, Trap, Var,
+    Body, Callee, Case, ClosureSet, Cont, Destination, Kind, Local, Name, Prim, PrimaryMap,
+    RaiseKind, Role, SetId, Simple, Trap, Var,
 };
 
 /// A stretch of one of a draft's pools.
@@ -51,7 +52,7 @@ pub(super) struct Block {
     pub(super) bindings: Run,
     pub(super) exit: Exit,
     pub(super) operands: Run,
-    pub(super) location: Option<LocationId>,
+    pub(super) stamp: Stamp,
     /// Its immediate dominator, one further up to skip to, and how many it has.
     parent: Cont,
     skip: Cont,
@@ -65,7 +66,7 @@ pub(super) struct Variable {
     /// What it is bound to. A parameter has no primitive.
     pub(super) prim: Option<Prim>,
     pub(super) args: Run,
-    pub(super) location: Option<LocationId>,
+    pub(super) stamp: Stamp,
 }
 
 #[derive(Default)]
@@ -76,6 +77,7 @@ pub(super) struct Draft {
     pub(super) vars: PrimaryMap<Var, Variable>,
     pub(super) names: Vec<(Var, Name)>,
     pub(super) lasting: Vec<Var>,
+    pub(super) inlined_calls: InlinedCalls,
     pub(super) locals: PrimaryMap<Local, Kind>,
     /// The local of its keeps, which here may have any number of operands.
     keeper: Option<Local>,
@@ -123,7 +125,7 @@ impl Draft {
             bindings: Run::default(),
             exit: Exit::Invalid,
             operands: Run::default(),
-            location: None,
+            stamp: Stamp::default(),
             parent: Body::ENTRY,
             skip: Body::ENTRY,
             depth: 0,
@@ -144,7 +146,7 @@ impl Draft {
                 home: block,
                 prim: None,
                 args: Run::default(),
-                location: None,
+                stamp: Stamp::default(),
             })
         });
         let params = Run::append(&mut self.listed, params);
@@ -170,20 +172,14 @@ impl Draft {
     }
 
     #[inline]
-    pub(super) fn bind(
-        &mut self,
-        kind: Kind,
-        prim: Prim,
-        args: &[Simple],
-        location: Option<LocationId>,
-    ) -> Var {
+    pub(super) fn bind(&mut self, kind: Kind, prim: Prim, args: &[Simple], stamp: Stamp) -> Var {
         let (home, args) = (self.current(), self.pool(args));
         let var = self.vars.push(Variable {
             kind,
             home,
             prim: Some(prim),
             args,
-            location,
+            stamp,
         });
         self.listed.push(var);
         self.blocks[home].bindings.end += 1;

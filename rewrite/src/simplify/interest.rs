@@ -28,10 +28,10 @@ struct Flow {
 }
 
 /// The holders whose value leads to a call, by way of little enough code to copy it all.
-pub(super) fn interesting(program: &Program) -> HashSet<Holder> {
+pub(super) fn interesting(program: &Program, is_roomy: bool) -> HashSet<Holder> {
     let codes = program.codes.values().as_slice().par_iter().enumerate();
     let mut flows: Vec<_> = codes
-        .flat_map_iter(|(index, code)| flows(program, CodeId::new(index), code))
+        .flat_map_iter(|(index, code)| flows(program, CodeId::new(index), code, is_roomy))
         .collect();
     flows.par_sort_unstable_by_key(|flow| (flow.to, flow.from, flow.within));
     flows.dedup();
@@ -71,7 +71,7 @@ fn is_affordable(program: &Program, flows: &[Flow], holder: Holder) -> bool {
 }
 
 /// Each way that a function passes on what it was given.
-fn flows(program: &Program, id: CodeId, code: &Code) -> Vec<Flow> {
+fn flows(program: &Program, id: CodeId, code: &Code, is_roomy: bool) -> Vec<Flow> {
     let body = &code.body;
     let mut holders = vec![None; body.vars.len()];
     (0..)
@@ -121,7 +121,8 @@ fn flows(program: &Program, id: CodeId, code: &Code) -> Vec<Flow> {
                     }
                     _ => {
                         // A continuation is called once, and last; a copy for each would gain little.
-                        if destination != Destination::Tail {
+                        // One that gets more than a result is a monad's, and builds what it then runs.
+                        if destination != Destination::Tail || is_roomy && operands.len() > 2 {
                             flow(Holder::Callee, holder(&holders, callee));
                         }
                         continue;

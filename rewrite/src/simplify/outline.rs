@@ -2,17 +2,15 @@
 
 use windrow_ir::graph::Loops;
 use windrow_ir::{
-    Body, Callee, CodeId, Cont, Destination, Effects, EntityRef, EntitySet, Local, Mutability,
-    Prim, RaiseKind, Role, SecondaryMap, Simple, Terminator, Trap, Var,
+    Body, Callee, CodeId, Cont, Destination, Effects, EntityRef, EntitySet, Local, Prim, RaiseKind,
+    Role, SecondaryMap, Simple, Terminator, Trap,
 };
 
 use super::cost;
+use super::references::{self, Reference};
 use super::shared::Shared;
 use crate::copy::hides_frame;
-use crate::values::{initialises_global, plain_fields};
-
-/// The most fields of mutable blocks that one walk turns into variables.
-const MUTABLE_FIELD_LIMIT: usize = 24;
+use crate::values::initialises_global;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Place {
@@ -47,8 +45,7 @@ pub(super) struct Outline {
     pub(super) is_recursive: bool,
     pub(super) has_self_tail_call: bool,
     pub(super) may_be_copied: bool,
-    /// The mutable blocks that never leave the function, in order.
-    pub(super) local_blocks: Vec<Var>,
+    pub(super) references: Vec<Reference>,
     keepers: EntitySet<Local>,
     pub(super) has_keeps: bool,
     /// Whether it may go on working, and never return. Its caller's keeps would not be reached.
@@ -69,7 +66,7 @@ impl Outline {
             is_recursive: false,
             has_self_tail_call: false,
             may_be_copied: !initialises_global(body),
-            local_blocks: Vec::new(),
+            references: Vec::new(),
             keepers: body.keepers(),
             has_keeps: false,
             may_linger: false,
@@ -120,14 +117,14 @@ impl Outline {
                 shared.observers.reads_backtraces && !shared.program.locations.is_empty();
             outline.demote(body, &handlers, is_traced);
         }
-        outline.find_local_blocks(body, &handlers);
+        outline.references = references::find(shared, body, &outline, &handlers);
         Some(outline)
     }
 
     /// Whether another walk would find work that this body's shape promises.
     pub(super) fn promises_more(&self) -> bool {
         self.has_self_tail_call
-            || !self.local_blocks.is_empty()
+            || !self.references.is_empty()
             || self.places.iter().any(|place| place.is_demoted)
     }
 
@@ -221,61 +218,5 @@ impl Outline {
             let handler = handlers[cont].filter(|handler| self.places[handler.index()].is_demoted);
             self.places[cont.index()].demoted_handler = handler;
         }
-    }
-
-    /// A handler sees only the variables of its push, so a block that is written under a handler
-    /// that its allocation is not under stays in memory.
-    fn find_local_blocks(&mut self, body: &Body, handlers: &SecondaryMap<Cont, Option<Cont>>) {
-        let mut blocks = SecondaryMap::<Var, Option<(&[Simple], Option<Cont>)>>::new();
-        let mut found = Vec::new();
-        for &cont in &self.order {
-            let continuation = &body.conts[cont];
-            for binding in &body[continuation.bindings] {
-                let args = &body[binding.args];
-                for (index, var) in args
-                    .iter()
-                    .enumerate()
-                    .filter_map(|(index, arg)| Some((index, arg.var()?)))
-                {
-                    let Some((fields, handler)) = blocks[var] else {
-                        continue;
-                    };
-                    let has = |at: u32, kind| {
-                        fields
-                            .get(at as usize)
-                            .is_some_and(|&field| body.kind_of(field) == kind)
-                    };
-                    let stays_local = match binding.prim {
-                        Prim::BlockLoad(at, field, _) => has(at, field.kind()),
-                        Prim::BlockSet(at, field) => {
-                            index == 0 && has(at, field.kind()) && handler == handlers[cont]
-                        }
-                        prim => self.is_keep(prim),
-                    };
-                    if !stays_local {
-                        blocks[var] = None;
-                    }
-                }
-                if matches!(binding.prim, Prim::MakeBlock(tag, Mutability::Mutable) if plain_fields(tag).is_some())
-                {
-                    blocks[binding.var] = Some((args, handlers[cont]));
-                    found.push(binding.var);
-                }
-            }
-            for var in body[continuation.operands]
-                .iter()
-                .filter_map(|operand| operand.var())
-            {
-                if blocks[var].is_some() {
-                    blocks[var] = None;
-                }
-            }
-        }
-        let mut room = MUTABLE_FIELD_LIMIT;
-        found.retain(|&var| {
-            let left = blocks[var].and_then(|(fields, _)| room.checked_sub(fields.len()));
-            left.inspect(|&left| room = left).is_some()
-        });
-        self.local_blocks = found;
     }
 }

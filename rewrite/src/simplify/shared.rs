@@ -2,10 +2,11 @@
 
 use hashbrown::{HashMap, HashSet};
 use windrow_ir::{
-    CodeId, EntityRef, Mutability, Program, SecondaryMap, StaticData, Symbol, ValueSlot,
+    Body, CodeId, EntityRef, Mutability, Program, SecondaryMap, StaticData, Symbol, ValueSlot,
 };
 use windrow_runtime::{Intrinsics, Observers};
 
+use super::cost::Heat;
 use super::interest::Holder;
 use super::outline::Outline;
 use super::partial::Partials;
@@ -32,6 +33,9 @@ pub(super) struct Shared<'a> {
     pub(super) intrinsics: Intrinsics,
     pub(super) observers: Observers,
     pub(super) partials: Partials,
+    pub(super) is_roomy: bool,
+    /// The recursive functions that may be unfolded, as they were before their tail calls became loops.
+    pub(super) unlooped: HashMap<CodeId, (Body, Outline)>,
     pub(super) interesting: HashSet<Holder>,
     pub(super) mentions: SecondaryMap<CodeId, u32>,
     /// For the functions that have been simplified.
@@ -79,6 +83,11 @@ impl Shared<'_> {
     pub(super) fn has_fixed_header(&self, tag: u8, mutability: Mutability) -> bool {
         plain_fields(tag).is_some()
             && (mutability == Mutability::Immutable || !self.observers.changes_headers)
+    }
+
+    /// Whether a call may be given more room than the usual rules allow.
+    pub(super) fn can_afford(&self, heat: Heat) -> bool {
+        heat == Heat::Hot || self.is_roomy && heat > Heat::Cold
     }
 
     pub(super) fn outline(&self, code: CodeId) -> Option<&Outline> {

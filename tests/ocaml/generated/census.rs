@@ -1,19 +1,24 @@
-//! Counts how often generated programs exercise each rule of the sharper analysis.
+//! Counts how often generated programs exercise each rule of the analysis, and each transformation.
 
 use std::collections::BTreeMap;
 
 use windrow::analysis::{Decisions, Meaning, Precision, Refinement, Scope};
 use windrow::bytecode::Detail;
 use windrow::ir::{Prim, tag};
+use windrow::rewrite::Transformation;
 use windrow::rules::Labels;
+use windrow::toolchain::Toolchain;
+use windrow::{Pass, codegen};
 
 use super::generator;
 use crate::support::{Verdict, Workspace};
 
+const PROGRAMS: std::ops::Range<u64> = 0..40;
+
 /// Each rule must both let something run and hold something back, in the programs' own code.
 pub(super) fn each_rule_is_exercised() -> Verdict {
     let mut counts = BTreeMap::<&str, [usize; 2]>::new();
-    for seed in super::seeds(0..40) {
+    for seed in PROGRAMS {
         let workspace = Workspace::with_program(&generator::program(seed).to_string())?;
         let input = windrow::load(&workspace.path("app.bc"), Detail::Bare)?;
         let program = input.program();
@@ -72,5 +77,35 @@ pub(super) fn each_rule_is_exercised() -> Verdict {
         counts.len() == 7 && counts.values().flatten().all(|&count| count > 0),
         "{counts:?}"
     );
+    Ok(())
+}
+
+/// The last few are the code generator's, and are counted in its listing.
+pub(super) fn each_transformation_is_exercised() -> Verdict {
+    let mut counts = BTreeMap::<String, usize>::new();
+    for seed in PROGRAMS {
+        let workspace = Workspace::with_program(&generator::program(seed).to_string())?;
+        let mut input = windrow::load(&workspace.path("app.bc"), Detail::Bare)?;
+        for pass in Pass::ALL {
+            let applied = pass.run(input.program_mut(), Default::default(), &mut ());
+            for &kind in Transformation::ALL {
+                *counts.entry(format!("{kind:?}")).or_default() += applied[kind];
+            }
+        }
+        let toolchain = Toolchain::find("ocamlopt".as_ref(), &input)?;
+        let listing = codegen::cfg_text(input.program(), toolchain.runtime(), &Default::default())?;
+        for word in [
+            "kernel ",
+            "windrow_compare(",
+            "windrow_compare_partial(",
+            "windrow_hash(",
+            "windrow_formatint(",
+            "windrow_makearray(",
+        ] {
+            *counts.entry(word.into()).or_default() += listing.matches(word).count();
+        }
+    }
+    println!("{counts:?}");
+    assert!(counts.values().all(|&count| count > 0), "{counts:?}");
     Ok(())
 }

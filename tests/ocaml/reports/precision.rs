@@ -84,17 +84,10 @@ fn unrelated_tables_add_no_barrier() -> Verdict {
 
 fn runs_enter_only_live_code() -> Verdict {
     let case = Case::new("../ocaml/arms_that_run.ml")?;
-    case.text(&[
-        "build",
-        "-o",
-        "marked",
-        "--no-reaper",
-        "--mark-entered",
-        "marks",
-    ])?;
-    succeed(&mut case.workspace.command("./marked"))?;
+    case.text(&["build", "-o", "app", "--no-reaper", "--instrument"])?;
+    succeed(&mut case.workspace.command("./app"))?;
     let counts: Vec<usize> = case
-        .text(&["precision", "marks"])?
+        .text(&["precision", "app.profile"])?
         .split_whitespace()
         .map(str::parse)
         .collect::<Result<_, _>>()?;
@@ -104,10 +97,9 @@ fn runs_enter_only_live_code() -> Verdict {
             .all(|pair| pair[0] >= pair[1] && pair[1] > 50),
         "{counts:?}"
     );
-    let everything = "\u{1}".repeat(case.read("marks")?.len());
-    case.write("marks", &everything)?;
+    case.workspace.scramble_profile(0)?;
     assert_has(
-        &case.failure(&["precision", "marks"])?.stderr,
+        &case.failure(&["precision", "app.profile"])?.stderr,
         "calls dead what the run entered",
     );
     Ok(())

@@ -104,7 +104,7 @@ impl Walker<'_> {
             self.direct(target, &own, site);
             return Some(());
         }
-        let returned = self.targets.len();
+        let (returned, stamp) = (self.targets.len(), self.stamp);
         self.targets.push(Default::default());
         self.direct(
             target,
@@ -117,6 +117,7 @@ impl Walker<'_> {
         );
         let function = self.enter(returned, &[Kind::Value], false);
         self.targets.pop();
+        self.stamp = stamp;
         if let Some(function) = function {
             self.call(
                 callee,
@@ -129,11 +130,16 @@ impl Walker<'_> {
 
     fn direct(&mut self, mut target: CodeId, operands: &[Simple], site: Site) {
         let shared = self.shared;
-        if let Some(outline) = shared.outline(target)
-            && self.should_inline(target, outline, operands, site)
-        {
-            self.note(Transformation::Inlined);
-            self.room = self.room.saturating_sub(outline.size + 1);
+        let whole = shared
+            .outline(target)
+            .filter(|outline| self.should_inline(target, outline, operands, site));
+        let chosen = match whole {
+            Some(outline) => Some((&shared.program.codes[target].body, outline, outline.size)),
+            None => self.unfolding(target, operands, site),
+        };
+        if let Some((body, outline, size)) = chosen {
+            self.note(whole.map_or(Transformation::Unfolded, |_| Transformation::Inlined));
+            self.room = self.room.saturating_sub(size + 1);
             let onward = match site.onward {
                 Onward::Alone(target) => Onward::Target(target),
                 onward => onward,
@@ -145,7 +151,7 @@ impl Walker<'_> {
                 depth: site.depth + 1,
                 ..site
             };
-            return self.body(&code.body, outline, operands, site);
+            return self.body(body, outline, operands, site);
         }
         // Top-level code runs once, but a function that it hands to another may be the whole program.
         let is_top_level = shared.program.units[shared.program.codes[self.id].unit].init == self.id;
@@ -161,6 +167,14 @@ impl Walker<'_> {
         }
     }
 
+    pub(super) fn may_inline(&self, target: CodeId, outline: &Outline, site: Site) -> bool {
+        outline.may_be_copied
+            && self.shared.program.codes[target].zero_alloc.is_none()
+            && target != self.id
+            && !(outline.may_linger && site.precedes_keeps)
+            && !(outline.shows_in_backtraces && site.onward != Onward::Tail)
+    }
+
     fn should_inline(
         &self,
         target: CodeId,
@@ -169,12 +183,8 @@ impl Walker<'_> {
         site: Site,
     ) -> bool {
         if outline.is_recursive
-            || !outline.may_be_copied
-            || self.shared.program.codes[target].zero_alloc.is_some()
             || site.depth >= DEPTH_LIMIT
-            || target == self.id
-            || outline.may_linger && site.precedes_keeps
-            || outline.shows_in_backtraces && site.onward != Onward::Tail
+            || !self.may_inline(target, outline, site)
         {
             return false;
         }
@@ -184,6 +194,7 @@ impl Walker<'_> {
             heat: site.heat,
             is_only_call: site.depth == 0 && self.shared.mentions[target] == 1,
             is_slow: outline.loops.exist() || outline.calls,
+            has_room: self.shared.is_roomy && !outline.loops.exist(),
             removed: 0,
             known_callees: 0,
         };

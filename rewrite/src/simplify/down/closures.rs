@@ -28,6 +28,12 @@ impl Walker<'_> {
         Some((set, captured, slot.unwrap_or(set.functions[0].slot)))
     }
 
+    /// What a closure that this body made has in a slot.
+    pub(super) fn captured(&self, closure: Simple, slot: ValueSlot) -> Option<Simple> {
+        let (set, captured, _) = self.made(closure)?;
+        Some(captured[set.values.iter().position(|&other| other == slot)?])
+    }
+
     /// The code that an indirect call of this operand would run, or an older version of it.
     pub(super) fn code(&self, closure: Simple) -> Option<CodeId> {
         let code = match (self.made(closure), self.data(closure)) {
@@ -158,9 +164,9 @@ impl Walker<'_> {
         {
             return Some(self.primitive(kind, Prim::ProjectFunction(from, to), &mut [first]));
         }
-        if let (Prim::ProjectValue(_, slot), Some((set, captured, _))) = (prim, self.made(closure))
+        if let Prim::ProjectValue(_, slot) = prim
+            && let Some(value) = self.captured(closure, slot)
         {
-            let value = captured[set.values.iter().position(|&other| other == slot)?];
             self.note(Transformation::Folded);
             return Some(value);
         }

@@ -161,7 +161,7 @@ impl Walker<'_> {
     }
 
     /// The result, where it is a constant or an existing variable.
-    fn known_result(&self, prim: Prim, args: &[Simple]) -> Option<Simple> {
+    pub(super) fn known_result(&self, prim: Prim, args: &[Simple]) -> Option<Simple> {
         let first = *args.first()?;
         let (definition, data) = (self.draft.definition(first), self.data(first));
         Some(match (prim, definition, data) {

@@ -60,7 +60,7 @@ pub(super) fn emit(
     boxes
         .iter()
         .for_each(|&(_, var)| _ = emitter.moved.insert(var));
-
+    emitter.out.inlined_calls().clone_from(&draft.inlined_calls);
     emitter.forward();
     emitter.conts[0] = Some(Body::ENTRY);
     for &block in &draft.order {
@@ -165,7 +165,7 @@ impl<'a> Emitter<'a> {
         let (Some(prim), args) = (variable.prim, self.operands(variable.args)) else {
             return;
         };
-        self.out.locate(variable.location);
+        self.out.stamp(variable.stamp);
         self.values[var.index()] = match prim {
             Prim::MakeBlock(tag, Mutability::Immutable)
                 if plain_fields(tag).is_some() && args.iter().all(|arg| arg.var().is_none()) =>
@@ -228,7 +228,7 @@ impl<'a> Emitter<'a> {
     fn exit(&mut self, block: Cont) -> Option<Cont> {
         let draft = self.draft;
         let mut operands = self.operands(draft.blocks[block].operands);
-        self.out.locate(draft.blocks[block].location);
+        self.out.stamp(draft.blocks[block].stamp);
         let mut targets = draft
             .successors(block)
             .map(|next| self.forwarded[next.index()]);

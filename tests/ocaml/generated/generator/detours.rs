@@ -49,6 +49,14 @@ const DETOURS: &[&str] = &[
     "let f (%v : %U) (%w : %T) = $V in let g = (if $B then f else fun _ x -> x) $U in if List.memq g [] then $T else $T",
     "let a = Hashtbl.create 1 and b = Hashtbl.create 1 in Hashtbl.add a 0 $F; Hashtbl.add b 0 $F; say_int (Hashtbl.length b); Hashtbl.find a 0 $U",
     "let wrap x y = ref (x, y) in let a = wrap $T $U and b = wrap $F $U in if $B then a := ($T, snd !b); if $B then fst !a else fst !b $U",
+    // Loops, and what else is made faster.
+    "let a = Array.make 9 $T in (try for i = $I land 3 to 5 + ($I land 7) do a.(i) <- a.(i + 1) done with Invalid_argument _ -> say_int 0); a.(4)",
+    "let a = Array.init 20 float and k = $I land 3 in for i = 3 to 18 do a.(i) <- (a.(i - k) *. 0.5) +. a.(i + 1) done; say_int (truncate (a.(17) *. 64.)); $T",
+    "let b = Bytes.init 50 Char.chr and k = $I land 31 in for i = 0 to 49 - k do Bytes.set_uint8 b (i + k) (Bytes.get_uint8 b i + k) done; say (Bytes.to_string (Bytes.escaped b)); $T",
+    "let held = ref $T and n = ref 0 in for i = 0 to 1 do for j = 2 downto i do n := (!n * 3) + j; if j = 1 then held := $T done done; say_int !n; !held",
+    "let held = ref $T and x = ref 0.5 in (try x := !x +. 1.; held := $T; if $B then raise Exit; x := 7.; held := $T with Exit -> ()); say_int (truncate !x); !held",
+    "let pick = if $B then fun a _ -> a else fun _ b -> b in pick $T $T",
+    "let rec last %w = function [] -> %w | n :: rest -> say_int n; last %w rest in List.hd (List.map (fun x -> last x [ 1; 2; 3 ]) [ $T ])",
     // The library.
     "Fun.protect ~finally:(fun () -> try $E with _ -> ()) (fun () -> $T)",
     "Printf.ksprintf (fun s -> say s; $T) \"%d:%s:%a\" $I $S (fun () _ -> \"_\") $U",
@@ -65,6 +73,7 @@ const DETOURS: &[&str] = &[
 const DATA_DETOURS: &[&str] = &[
     "(Marshal.from_string (Marshal.to_string ($T, 0) []) 0 : %T * int) |> fst",
     "let t = Hashtbl.create 1 and k = $T in Hashtbl.add t k $T; try Hashtbl.find t k with Not_found -> k",
+    "let a = $T and b = $T in List.iter (fun x -> say_int (compare a x); say_int (Hashtbl.hash x)) [ a; b ]; max a b",
     "try List.assoc $T [ ($T, $T) ] with Not_found -> $T",
 ];
 
