@@ -27,7 +27,7 @@ let rec weigh = function
 
 let () =
   let tree = grow 14 1 and checksum = ref 0 in
-  for round = 1 to max 1 (3000 / divisor) do
+  for round = 1 to max 1 (400 / divisor) do
     match weigh tree round with
     | Ok (sum, state) -> checksum := ((!checksum * 31) + sum + state) land 0xFFFFFFFF
     | Error message -> failwith message
