@@ -6,7 +6,10 @@ use std::iter::successors;
 use cranelift_entity::entity_impl;
 use cranelift_entity::packed_option::PackedOption;
 
-use crate::{Binding, Body, Cont, EntityRef, LocationId, PrimaryMap, SecondaryMap, Var};
+use crate::{
+    Binding, Body, Callee, Cont, Destination, EntityRef, LocationId, PrimaryMap, SecondaryMap,
+    Terminator, Var,
+};
 
 /// Calls nested deeper than this are forgotten, which keeps a long chain of wrappers linear.
 const DEEPEST: usize = 16;
@@ -194,6 +197,15 @@ impl Body {
             location: self.conts[cont].location,
             note: self.notes.terminators[cont],
         }
+    }
+
+    /// Whether a continuation ends in a call that a backtrace would have no line for.
+    #[inline]
+    pub fn ends_in_tail_call(&self, cont: Cont) -> bool {
+        let cont = &self.conts[cont];
+        matches!(cont.terminator, Terminator::Call(callee, Destination::Tail)
+            if !matches!(callee, Callee::C(_) | Callee::Effect(_)))
+            && cont.location.is_some()
     }
 
     #[inline]

@@ -131,7 +131,9 @@ impl<'a> Copier<'a> {
     }
 
     pub(crate) fn terminator_stamp(&self, cont: Cont) -> Stamp {
-        self.import.apply(self.old.terminator_stamp(cont))
+        let mut stamp = self.import.apply(self.old.terminator_stamp(cont));
+        stamp.note.is_tail_call |= stamp.note.inlined.is_some() && self.old.ends_in_tail_call(cont);
+        stamp
     }
 
     /// Copies all of a continuation that has been started.

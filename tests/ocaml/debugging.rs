@@ -143,7 +143,7 @@ let middle x =
 let rec outer n sum =
   if n = 0 then sum
   else outer (n - 1) (sum + middle n)
-let () = for _ = 1 to 2 do print_int (outer (int_of_string Sys.argv.(1)) 0) done";
+let () = print_int (Sys.opaque_identity outer (int_of_string Sys.argv.(1)) 0)";
 
 fn with_debug_information() -> Verdict<Workspace> {
     let workspace = Workspace::with_program(NESTED)?;

@@ -46,9 +46,16 @@ fn the_text_is_what_is_listed() -> Verdict {
         );
     }
 
+    // Copies of a function share its symbol, but not its label in the listing.
+    let labels = listing
+        .split("\n\n")
+        .filter_map(|it| Some(it.split_once(":\n")?.0));
+    let labels: HashMap<_, _> = functions.keys().copied().zip(labels).collect();
+
     let (mut covered, mut jumps) = (0, Vec::new());
     for (function, (&start, &(name, size))) in listing.split("\n\n").zip(&functions) {
-        let listing = function.strip_prefix(&format!("{name}:\n")).ok_or(name)?;
+        let (label, listing) = function.split_once(":\n").ok_or(name)?;
+        assert!(label.starts_with(name), "{label} is {name}");
         let extent = start as usize..start as usize + size;
         assert!(text[covered..extent.start].iter().all(|&byte| byte == 0xcc));
         covered = extent.end;
@@ -57,8 +64,8 @@ fn the_text_is_what_is_listed() -> Verdict {
         jumps.extend(decoded.jumps);
         for outside in decoded.outside {
             let Some(relocation) = relocations.remove(&(outside.field as u64)) else {
-                let found = functions.get(&(outside.target - outside.offset));
-                assert_eq!(found.map(|it| it.0), Some(outside.name), "in {name}");
+                let found = labels.get(&(outside.target - outside.offset));
+                assert_eq!(found, Some(&outside.name), "in {name}");
                 continue;
             };
             let (r_type, beyond) = match outside.how {

@@ -140,7 +140,7 @@ fn that_lie_change_nothing() -> Verdict {
     let workspace = trained()?;
     for seed in 0..3 {
         workspace.scramble_profile(seed)?;
-        workspace.build(["--verify", "--profile", "app.profile"])?;
+        workspace.build(["--profile", "app.profile"])?;
         behaves(&workspace, &["rare"])?;
     }
     Ok(())

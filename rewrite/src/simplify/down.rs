@@ -16,8 +16,8 @@ use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 use windrow_ir::stamp::{Frequency, Stamp};
 use windrow_ir::{
-    Binding, Body, Callee, CodeId, Cont, Destination, EntityRef, Kind, Local, Prim, RaiseKind,
-    Role, Simple, Terminator, Trap, Var,
+    Binding, Body, CodeId, Cont, Destination, EntityRef, Kind, Local, Prim, RaiseKind, Role,
+    Simple, Terminator, Trap, Var,
 };
 
 use self::edges::{Edge, Target};
@@ -341,9 +341,7 @@ impl Walker<'_> {
                         .collect(),
                     _ => SmallVec::from_slice(frame.site.results),
                 };
-                self.stamp.note.is_tail_call |= destination == Destination::Tail
-                    && !matches!(callee, Callee::C(_) | Callee::Effect(_))
-                    && self.stamp.location.is_some();
+                self.stamp.note.is_tail_call |= frame.body.ends_in_tail_call(cont);
                 let frequency = self.stamp.note.frequency;
                 let heat = match frame.site.heat {
                     _ if frequency.is_hot() => Heat::Hot,
