@@ -3,6 +3,7 @@
 mod analyze;
 mod assume;
 mod build;
+mod checking;
 mod diff;
 mod examine;
 mod facts;
@@ -12,12 +13,14 @@ mod opt;
 mod output;
 mod precision;
 mod profile;
+mod project;
 mod query;
 mod retained;
 mod run;
 mod scratch;
 mod solve;
 mod stages;
+mod unused;
 mod why;
 mod zero_alloc;
 
@@ -37,7 +40,8 @@ use self::stages::Stages;
     version,
     after_help = "\
 Examples:
-  dune build ./app.bc && cd _build/default
+  dune build && windrow unused                 what a project could delete
+  cd _build/default
   windrow analyze app.bc --list --no-stdlib    what is dead
   windrow why app.bc Parser.expr               why the rest is not
   windrow build app.bc -o app                  a native executable without it"
@@ -63,6 +67,8 @@ struct Cli {
 enum Command {
     /// Say what is dead in a program
     Analyze(analyze::Analyze),
+    /// Say what a project could delete from its own source
+    Unused(unused::Unused),
     /// Say why something is live, dead, escaping or boxed
     Why(why::Why),
     /// Say what would go if a function, unit or library were no longer used
@@ -178,6 +184,7 @@ fn execute(
     pool.use_current_thread().build_global()?;
     match command {
         Command::Analyze(command) => command.execute(stages)?,
+        Command::Unused(command) => return Ok(command.execute(stages)),
         Command::Build(command) => command.execute(stages)?,
         Command::Opt(command) => command.execute(stages)?,
         Command::Run(command) => return command.execute(),

@@ -143,6 +143,8 @@ pub struct Batch {
     pub program: Program,
     /// How many files they came from.
     pub files: usize,
+    /// How many of those are linked executables.
+    pub executables: usize,
     /// What is wrong with each other file.
     pub errors: Vec<Error>,
     /// The versions of OCaml that compiled them.
@@ -163,6 +165,9 @@ pub fn load_batch(paths: &[PathBuf], detail: Detail) -> Batch {
         }
     }
     Batch {
+        executables: (members.iter().flatten())
+            .filter(|it| matches!(it.input, Input::Executable(_)))
+            .count(),
         versions: members
             .iter()
             .flatten()

@@ -54,6 +54,9 @@ pub enum Part {
     /// What `-g` adds.
     #[error("debug information")]
     Debug,
+    /// What `-bin-annot` writes.
+    #[error("typed tree")]
+    Types,
 }
 
 impl Part {

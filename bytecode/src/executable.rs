@@ -33,6 +33,15 @@ pub struct Executable {
 
 /// Reads a linked bytecode executable, such as `ocamlc` and `dune build ./app.bc` write.
 pub fn read_executable(bytes: &[u8], detail: Detail) -> Result<Executable, Error> {
+    read(bytes, detail, false)
+}
+
+/// Likewise, but nothing is known of the platform: not its system, word size or back end.
+pub fn read_portable(bytes: &[u8], detail: Detail) -> Result<Executable, Error> {
+    read(bytes, detail, true)
+}
+
+fn read(bytes: &[u8], detail: Detail, is_portable: bool) -> Result<Executable, Error> {
     let found = identify(bytes);
     if found != FileKind::Executable {
         return Err(Error::WrongKind {
@@ -64,6 +73,7 @@ pub fn read_executable(bytes: &[u8], detail: Detail) -> Result<Executable, Error
         globals,
         primitives: strings(sections.require("PRIM", Part::Contents)?).collect(),
         standard_library: sections.find("OSLD").map(|section| section.rest),
+        is_portable,
     };
 
     let events = sections.find("DBUG");

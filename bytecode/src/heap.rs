@@ -78,6 +78,11 @@ impl<'a> Heap<'a> {
         }
     }
 
+    /// How many objects it has.
+    pub(crate) fn len(&self) -> usize {
+        self.objects.len()
+    }
+
     pub(crate) fn root(&self) -> Value {
         self.words[0]
     }

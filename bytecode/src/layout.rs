@@ -22,6 +22,8 @@ pub(crate) struct Image<'a> {
     pub(crate) globals: Vec<Global>,
     pub(crate) primitives: Vec<&'a [u8]>,
     pub(crate) standard_library: Option<&'a [u8]>,
+    /// Whether the code stands for the same source on any platform.
+    pub(crate) is_portable: bool,
 }
 
 /// The closures that one instruction builds. Their ids are consecutive.
@@ -252,7 +254,12 @@ impl Scan<'_> {
         let externs = &mut self.layout.program.externs;
         let lowering = self.layout.lowerings.entry((primitive, arguments));
         let lowering = *lowering.or_insert_with(|| {
-            let primitive = Primitive::resolve(name, arguments as usize, self.image.code.release);
+            let resolve = if self.image.is_portable {
+                Primitive::resolve_portable
+            } else {
+                Primitive::resolve
+            };
+            let primitive = resolve(name, arguments as usize, self.image.code.release);
             c::lower(
                 primitive,
                 self.image.standard_library,

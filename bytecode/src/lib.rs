@@ -29,9 +29,13 @@ mod heap;
 mod instruction;
 mod layout;
 mod marshal;
+#[doc(hidden)]
+pub mod typed;
 mod units;
 
 pub use error::{Damage, Error, Part};
+#[doc(hidden)]
+pub use executable::read_portable;
 pub use executable::{Executable, read_executable};
 pub use format::{FileKind, Version, identify};
 pub use units::{CompiledUnit, read_units};

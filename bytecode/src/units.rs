@@ -131,6 +131,7 @@ impl<'a> File<'a> {
             globals: unit.globals,
             primitives: unit.primitives,
             standard_library: None,
+            is_portable: false,
         };
         let detail = self.detail;
         let mut program = decompile::program(&image, || DebugInfo::read(&lists, release, detail))?;

@@ -13,6 +13,7 @@ use super::lookup::Selection;
 use super::names::Position;
 use super::nodes::modules;
 use super::text::{BOLD, DIM, YELLOW, count, styled};
+use super::unused::FieldNames;
 
 /// What a finding is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -30,15 +31,17 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub(super) const ALL: [Self; 4] = [Self::Function, Self::Field, Self::Parameter, Self::Slot];
+    /// What each is called in a list.
+    #[doc(hidden)]
+    pub const WORDS: [&str; 4] = [
+        "dead-function",
+        "unread-field",
+        "unused-parameter",
+        "unused-slot",
+    ];
 
     pub(super) fn word(self) -> &'static str {
-        [
-            "dead-function",
-            "unread-field",
-            "unused-parameter",
-            "unused-slot",
-        ][self as usize]
+        Self::WORDS[self as usize]
     }
 }
 
@@ -92,6 +95,9 @@ pub struct Remark<K> {
     pub(super) kind: K,
     pub(super) name: String,
     pub(super) function: String,
+    /// What its author calls it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) source_name: Option<String>,
     pub(super) detail: String,
 }
 
@@ -245,19 +251,29 @@ impl Subject<'_> {
         };
         let code = &self.program.codes[code];
         match code.body.var_name(var).map(|name| name.as_bytes()) {
-            Some(name) => name == b"param" || name.starts_with(b"_") || name.starts_with(b"self-"),
+            Some(name) => {
+                name == b"param"
+                    || name == b"*"
+                    || name.starts_with(b"_")
+                    || name.starts_with(b"self-")
+            }
             None => !code.name.is_empty(),
         }
     }
 
     /// The findings in the chosen units, by unit and position.
     pub fn findings(&self, selection: &Selection) -> Vec<Finding> {
+        self.named_findings(selection, &FieldNames::default())
+    }
+
+    #[doc(hidden)]
+    pub fn named_findings(&self, selection: &Selection, fields: &FieldNames) -> Vec<Finding> {
         let bare_units = self.units_without_source();
         let dead = self
             .items(selection)
             .into_par_iter()
             .filter(|item| !item.is_live && !self.is_beyond_fixing(item, &bare_units));
-        let mut findings: Vec<_> = dead.map(|item| self.finding(item)).collect();
+        let mut findings: Vec<_> = dead.map(|item| self.finding(item, fields)).collect();
         findings.par_sort_unstable();
         findings
     }
@@ -267,6 +283,7 @@ impl Subject<'_> {
         Item {
             kind, code, node, ..
         }: Item,
+        fields: &FieldNames,
     ) -> Finding {
         let function = &self.functions[code];
         let detail = match function
@@ -281,7 +298,22 @@ impl Subject<'_> {
             ),
             None => count(function.size, "operation"),
         };
-        self.remark(kind, code, node, detail)
+        let source_name = match kind {
+            Kind::Function => Some(function.stem().into()).filter(|_| !function.is_nameless()),
+            Kind::Field => fields.name(self, node),
+            Kind::Parameter | Kind::Slot => None,
+        };
+        let detail = match &source_name {
+            Some(name) if kind == Kind::Field && detail.is_empty() => name.clone(),
+            Some(name) if kind == Kind::Field => format!("{name}, {detail}"),
+            _ => detail,
+        };
+        let remark = self.remark(kind, code, node, detail);
+        let is_written = kind == Kind::Parameter && !remark.name.contains('%');
+        Remark {
+            source_name: source_name.or_else(|| is_written.then(|| remark.name.clone())),
+            ..remark
+        }
     }
 
     pub(super) fn remark<K>(&self, kind: K, code: CodeId, node: Node, detail: String) -> Remark<K> {
@@ -291,6 +323,7 @@ impl Subject<'_> {
             kind,
             name: self.node_name(node),
             function: self.functions[code].name.clone(),
+            source_name: None,
             detail,
         }
     }

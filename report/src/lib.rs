@@ -33,6 +33,8 @@
 pub mod accepted;
 mod arms;
 mod calls;
+#[doc(hidden)]
+pub mod check;
 #[cfg(feature = "sqlite")]
 #[doc(hidden)]
 pub mod database;
@@ -60,6 +62,8 @@ pub mod summary;
 pub mod tables;
 #[doc(hidden)]
 pub mod text;
+#[doc(hidden)]
+pub mod unused;
 mod why;
 mod words;
 
@@ -225,6 +229,12 @@ impl<'a> Subject<'a> {
 
     fn total_live_size(&self) -> usize {
         self.functions.keys().map(|code| self.live_size(code)).sum()
+    }
+
+    /// The names that the linker knows the units by.
+    #[doc(hidden)]
+    pub fn linked_units(&self) -> impl Iterator<Item = &windrow_ir::Name> {
+        self.program.units.values().map(|unit| &unit.name)
     }
 
     /// The units that were compiled or linked without `-g`, which would record their calls at least.

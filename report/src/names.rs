@@ -18,6 +18,16 @@ use super::Subject;
 
 pub(super) const STDLIB: &str = "Stdlib";
 pub(super) const ANONYMOUS: &str = "(fun)";
+const UNWRAPPED_STDLIB: [&str; 8] = [
+    STDLIB,
+    "Std_exit",
+    "CamlinternalAtomic",
+    "CamlinternalFormat",
+    "CamlinternalFormatBasics",
+    "CamlinternalLazy",
+    "CamlinternalMod",
+    "CamlinternalOO",
+];
 const NAMELESS: &str = "%code";
 const EXECUTABLE: &str = "(executable)";
 const NO_LIBRARY: &str = "(no library)";
@@ -99,6 +109,16 @@ impl Numbering {
 }
 
 /// Undoes dune's wrapping, by which `Lib.Unit` is compiled as `Lib__Unit`.
+pub(super) fn source_unit(compiled: &str) -> String {
+    match compiled.split_once("__") {
+        Some(("Dune", rest)) if rest.starts_with("exe") => {
+            rest.strip_prefix("exe__").unwrap_or(compiled).into()
+        }
+        Some(("", _) | (_, "")) | None => compiled.into(),
+        Some((library, unit)) => format!("{library}.{unit}"),
+    }
+}
+
 pub(super) fn units(program: &Program) -> PrimaryMap<UnitId, UnitName> {
     let compiled: Vec<_> = program
         .units
@@ -111,23 +131,15 @@ pub(super) fn units(program: &Program) -> PrimaryMap<UnitId, UnitName> {
         .collect();
     let mut numbering = Numbering::default();
     let unwrap = |compiled: &String| {
-        let (mut name, library) = match compiled.split_once("__") {
-            Some(("Dune", rest)) if rest.starts_with("exe") => (
-                rest.strip_prefix("exe__").unwrap_or(compiled).to_owned(),
-                EXECUTABLE,
-            ),
-            Some(("", _)) => (compiled.clone(), NO_LIBRARY),
-            Some((library, "")) => (compiled.clone(), library),
-            Some((library, unit)) => (format!("{library}.{unit}"), library),
-            None if compiled.starts_with("Camlinternal")
-                || compiled == "Std_exit"
-                || compiled == STDLIB =>
-            {
-                (compiled.clone(), STDLIB)
-            }
-            None if wrappers.contains(&**compiled) => (compiled.clone(), &**compiled),
-            None => (compiled.clone(), NO_LIBRARY),
+        let library = match compiled.split_once("__") {
+            Some(("Dune", rest)) if rest.starts_with("exe") => EXECUTABLE,
+            Some(("", _)) => NO_LIBRARY,
+            Some((library, _)) => library,
+            None if UNWRAPPED_STDLIB.contains(&&**compiled) => STDLIB,
+            None if wrappers.contains(&**compiled) => compiled,
+            None => NO_LIBRARY,
         };
+        let mut name = source_unit(compiled);
         numbering.make_unique(&mut name);
         UnitName {
             name,

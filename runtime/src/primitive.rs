@@ -54,6 +54,17 @@ pub enum Primitive {
 }
 
 impl Primitive {
+    /// As [`Self::resolve`], but a fact about the platform is some integer.
+    pub fn resolve_portable(symbol: &[u8], arity: usize, release: Release) -> Self {
+        match Self::resolve(symbol, arity, release) {
+            Self::Inline(Inline::Constant(_)) => Self::Call(Extern {
+                outcome: windrow_ir::Outcome::Int,
+                ..Extern::unknown(symbol.into(), arity)
+            }),
+            other => other,
+        }
+    }
+
     /// A name that the release's runtime does not define is a stub, which may do anything.
     pub fn resolve(symbol: &[u8], arity: usize, release: Release) -> Self {
         let name = runtime_name(symbol, release).unwrap_or_default();

@@ -52,6 +52,8 @@ pub enum Feature {
     SuffixedStubs,
     /// An entry in a table of identifiers repeats its name and stamp.
     NamedEntries,
+    /// In a typed tree, one kind of expression holds any local module, exception or open.
+    LocalItems,
 }
 
 impl Feature {
@@ -61,7 +63,7 @@ impl Feature {
             Self::PlainConstants => (5, 1),
             Self::UnitNames | Self::ClosureEntries | Self::LastFiber | Self::EndLines => (5, 2),
             Self::AtomicFields => (5, 4),
-            Self::SuffixedStubs | Self::NamedEntries => (5, 5),
+            Self::SuffixedStubs | Self::NamedEntries | Self::LocalItems => (5, 5),
         }
     }
 }

@@ -1,20 +1,22 @@
 //! `windrow analyze`.
 
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use serde::Serialize;
 use windrow::bytecode::Detail;
 
+use super::checking::read_accepted;
 use super::examine::{Filters, examine_all};
+use super::project::Layout;
 use super::{Failure, Solving, Stages, output};
 use windrow::report::Subject;
 use windrow::report::accepted::{self, Accepted};
 use windrow::report::decisions::{Decision, DecisionCounts};
-use windrow::report::findings::{self, Finding};
+use windrow::report::findings::{self, Finding, Kind};
 use windrow::report::summary::Summary;
 use windrow::report::text::count;
+use windrow::report::unused::{FieldNames, Project};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("named").multiple(true).args(["list", "decisions", "html", "check", "accepted"])))]
@@ -79,6 +81,10 @@ struct Report<'a> {
     decisions: Option<Vec<Decision>>,
 }
 
+fn key(finding: &Finding) -> accepted::Key<'_> {
+    (finding.kind().into(), finding.name())
+}
+
 impl Analyze {
     fn is_check(&self) -> bool {
         self.check || self.accepted.is_some()
@@ -92,11 +98,8 @@ impl Analyze {
         for path in self.html.iter().chain(&self.accepted) {
             output::keep_inputs(&self.inputs, path)?;
         }
-        let file = match &self.accepted {
-            Some(path) => self.read_accepted(path)?,
-            None => String::new(),
-        };
-        let accepted = Accepted::parse(&file)
+        let file = read_accepted(self.accepted.as_deref(), self.update)?;
+        let accepted = Accepted::parse(&file, &Kind::WORDS)
             .map_err(|line| Failure::Accepted(self.accepted.clone().unwrap_or_default(), line))?;
         let needs_source = self.has_findings() || self.decisions || self.html.is_some();
         let detail = if needs_source {
@@ -110,7 +113,10 @@ impl Analyze {
             let printed = output::report(self.json, &report, |report| self.text(report));
             match &self.accepted {
                 Some(path) if self.update => {
-                    output::write(Some(path), accepted::extended(&file, new).as_bytes())?;
+                    output::write(
+                        Some(path),
+                        accepted::extended(&file, new.iter().map(key)).as_bytes(),
+                    )?;
                     output::note(&format!(
                         "added {} to {}",
                         count(new.len(), "finding"),
@@ -126,13 +132,15 @@ impl Analyze {
         })
     }
 
-    fn read_accepted(&self, path: &Path) -> Result<String, Failure> {
-        match fs::read_to_string(path) {
-            Err(cause) if self.update && cause.kind() == io::ErrorKind::NotFound => {
-                Ok(String::new())
-            }
-            read => read.map_err(|cause| Failure::Read(path.into(), cause)),
-        }
+    /// Typed trees only add names, so a report does without those that cannot be had.
+    fn typed_trees(&self, subject: &Subject) -> Project {
+        let units = subject.linked_units().collect();
+        let layout = Layout::of_files(&self.inputs)
+            .ok()
+            .filter(|_| self.inputs.iter().all(|it| it.is_file()));
+        layout
+            .and_then(|it| it.outlines(&units).ok())
+            .unwrap_or_default()
     }
 
     fn report<'a>(&self, subject: &'a Subject, accepted: &Accepted) -> Result<Report<'a>, Failure> {
@@ -147,8 +155,13 @@ impl Analyze {
         let (decision_counts, findings) = rayon::join(
             || (self.has_findings() || self.decisions).then(|| subject.decision_counts(&selection)),
             || {
-                self.has_findings()
-                    .then(|| accepted.sift(subject.findings(&selection)))
+                self.has_findings().then(|| {
+                    let project = self.typed_trees(subject);
+                    accepted.sift(
+                        subject.named_findings(&selection, &FieldNames::of(&project)),
+                        key,
+                    )
+                })
             },
         );
         Ok(Report {

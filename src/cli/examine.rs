@@ -42,6 +42,11 @@ pub(super) fn examine_all<T>(
     if batch.files == 0 {
         return Err(failure);
     }
+    if batch.executables > 1 {
+        output::warning(
+            "each executable is analysed by itself, so what only another uses is dead in it, and a shared unit counts more than once; `windrow unused` gives one verdict for them all",
+        );
+    }
     for version in batch.versions.iter().filter(|version| !version.is_tested()) {
         output::note(&format!(
             "reading the bytecode of OCaml {version} is untested"

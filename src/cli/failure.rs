@@ -16,6 +16,10 @@ use windrow::report::text::count;
 pub(super) enum Failure {
     #[error(transparent)]
     Input(#[from] windrow::Error),
+    #[error("{}: {}", .0.display(), .1)]
+    Bytecode(PathBuf, windrow::bytecode::Error),
+    #[error(transparent)]
+    Unready(#[from] super::project::Unready),
     #[error(transparent)]
     FactFiles(#[from] rules::fact_files::Error),
     #[error(transparent)]
