@@ -3,12 +3,14 @@
 mod analyze;
 mod assume;
 mod build;
+mod bytes;
 mod checking;
 mod diff;
 mod examine;
 mod facts;
 mod failure;
 mod link_time;
+mod linking;
 mod opt;
 mod output;
 mod precision;

@@ -8,6 +8,7 @@ mod data;
 mod dwarf;
 mod elf;
 mod pack;
+mod shares;
 mod unwind;
 
 use hashbrown::{HashMap, HashSet};
@@ -20,6 +21,7 @@ use crate::value::Entries;
 use crate::x86::{Fixup, MachineCode};
 use crate::{Error, function};
 pub(crate) use pack::unpack;
+pub use shares::Share;
 
 /// What the runtime calls by name.
 const ENTRY_POINTS: [Stub; 3] = [Stub::Program, Stub::Apply(2), Stub::Apply(3)];

@@ -54,6 +54,8 @@ use windrow_ir::{CodeId, EntityRef, KnownCallees, Program};
 use cfg::Listing;
 pub use error::{Error, Miscompilation};
 use image::Image;
+#[doc(hidden)]
+pub use image::Share;
 use plan::Plan;
 pub use runtime::{Runtime, RuntimeFacts};
 pub use shared_slots::settle_offsets;
@@ -113,6 +115,24 @@ fn image<'a>(plan: &'a Plan<'a>, listed: bool) -> Result<Image<'a>, Error> {
 pub fn compile(program: &Program, runtime: &Runtime, options: &Options) -> Result<Vec<u8>, Error> {
     let program = &*vectors::split(program);
     image(&Plan::new(program, runtime, options)?, false)?.write()
+}
+
+/// The same object, and whose its bytes are. The rest are stubs that all code shares.
+#[doc(hidden)]
+pub fn compile_measured(
+    program: &Program,
+    runtime: &Runtime,
+    options: &Options,
+) -> Result<(Vec<u8>, Vec<Share>), Error> {
+    let program = &*vectors::split(program);
+    // Only a debugger is otherwise told where each instruction came from.
+    let options = Options {
+        debug_info: true,
+        ..options.clone()
+    };
+    let plan = Plan::new(program, runtime, &options)?;
+    let image = image(&plan, false)?;
+    Ok((image.write()?, image.shares()))
 }
 
 /// Shows each function's graph once its registers are allocated.

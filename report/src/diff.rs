@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Subject;
+use super::bytes::RUNTIME;
 use super::names::{ANONYMOUS, STDLIB};
 use super::text::{BOLD, DIM, GREEN, PLAIN, RED, Table, number, styled};
 
 /// The live size of each library, unit and function. Dead ones are there, with size 0.
-#[derive(Default)]
-pub struct Sizes([BTreeMap<String, usize>; 3]);
+pub struct Sizes([BTreeMap<String, usize>; 3], &'static str);
 
 #[derive(Serialize)]
 struct Change {
@@ -24,6 +24,7 @@ struct Change {
 
 #[derive(Serialize)]
 pub struct Diff {
+    measure: &'static str,
     old: usize,
     new: usize,
     change: i64,
@@ -36,7 +37,12 @@ impl Subject<'_> {
     /// An anonymous function counts towards the one around it, as nothing pairs it with its old self.
     #[doc(hidden)]
     pub fn sizes(&self, hides_stdlib: bool) -> Sizes {
-        let mut sizes = Sizes::default();
+        let mut sizes = Sizes(Default::default(), self.measure());
+        sizes.0[0].extend(
+            self.weights
+                .as_ref()
+                .map(|_| (RUNTIME.into(), self.runtime_bytes())),
+        );
         for (code, function) in &self.functions {
             let (unit, stem) = (self.unit_of(code), function.stem());
             let named = stem.trim_end_matches(&format!(".{ANONYMOUS}"));
@@ -94,8 +100,10 @@ impl Diff {
     pub fn new(old: &Sizes, new: &Sizes) -> Self {
         let [libraries, units, functions] =
             [0, 1, 2].map(|level| changes(&old.0[level], &new.0[level]));
+        let measure = new.1;
         let [old, new] = [old, new].map(|sizes| sizes.0[0].values().sum());
         Self {
+            measure,
             old,
             new,
             change: new as i64 - old as i64,
@@ -106,10 +114,11 @@ impl Diff {
     }
 
     pub fn text(&self, top: usize) -> String {
-        if self.functions.is_empty() && self.units.is_empty() {
+        if self.functions.is_empty() && self.units.is_empty() && self.libraries.is_empty() {
             return format!(
-                "No live function has changed in size. Both have {} operations.\n",
-                number(self.new)
+                "No live function has changed in size. Both have {} {}.\n",
+                number(self.new),
+                self.measure
             );
         }
         let mut table = Table::new(">>><<");
@@ -154,9 +163,10 @@ impl Diff {
             }
         }
         let headline = format!(
-            "The live code went from {} to {} operations ({}).",
+            "The live code went from {} to {} {} ({}).",
             number(self.old),
             number(self.new),
+            self.measure,
             signed(self.change)
         );
         format!("{}\n{}", styled(BOLD, headline), table.render())

@@ -1,6 +1,6 @@
 //! One page that needs no other file: a treemap of the functions, each with its reasons.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use serde_json::json;
 use windrow_rules::provenance::{Fact, FactId};
 
@@ -89,19 +89,26 @@ impl Subject<'_> {
                 )
             })
             .collect();
+        let bare: HashSet<_> = self.units_without_source().into_iter().collect();
         let units: Vec<_> = self
             .units
             .values()
-            .map(|unit| (&unit.name, &unit.library))
+            .map(|unit| (&unit.name, &unit.library, bare.contains(&*unit.name)))
             .collect();
-        let data = json!({ "title": title, "units": units, "functions": functions, "sentences": forest.sentences });
+        let data = json!({ "title": title, "measure": self.measure(), "runtime": self.runtime_bytes(), "units": units, "functions": functions, "sentences": forest.sentences });
         // Without a `<`, no name can end the script element that holds the data.
         let data = data.to_string().replace('<', r"\u003c");
         format!(
             include_str!("page/page.html"),
             style = include_str!("page/page.css"),
-            treemap = include_str!("page/treemap.js"),
-            script = include_str!("page/page.js"),
+            script = concat!(
+                include_str!("page/treemap.js"),
+                include_str!("page/tree.js"),
+                include_str!("page/address.js"),
+                include_str!("page/map.js"),
+                include_str!("page/details.js"),
+                include_str!("page/page.js")
+            ),
             data = data,
         )
     }

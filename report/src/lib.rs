@@ -32,6 +32,8 @@
 #[doc(hidden)]
 pub mod accepted;
 mod arms;
+#[doc(hidden)]
+pub mod bytes;
 mod calls;
 #[doc(hidden)]
 pub mod check;
@@ -106,6 +108,7 @@ pub struct Subject<'a> {
     spare: Option<&'a OnceLock<Analysis>>,
     decider: OnceLock<Box<Subject<'a>>>,
     copies: OnceLock<HashMap<Node, Vec<Node>>>,
+    weights: Option<bytes::Weights>,
 }
 
 impl<'a> Subject<'a> {
@@ -132,6 +135,7 @@ impl<'a> Subject<'a> {
             spare: None,
             decider: OnceLock::new(),
             copies: OnceLock::new(),
+            weights: None,
         }
     }
 
@@ -222,13 +226,18 @@ impl<'a> Subject<'a> {
         &self.units[self.program.codes[code].unit]
     }
 
-    /// The size of a function if it can run, and otherwise 0.
+    /// The size of a function if it can run or is in the executable, and otherwise 0.
     fn live_size(&self, code: CodeId) -> usize {
-        self.functions[code].size * usize::from(self.analysis.is_live(code))
+        self.functions[code].size
+            * usize::from(self.weights.is_some() || self.analysis.is_live(code))
     }
 
     fn total_live_size(&self) -> usize {
-        self.functions.keys().map(|code| self.live_size(code)).sum()
+        self.functions
+            .keys()
+            .map(|code| self.live_size(code))
+            .sum::<usize>()
+            + self.runtime_bytes()
     }
 
     /// The names that the linker knows the units by.

@@ -7,6 +7,7 @@ use windrow_analysis::Meaning;
 use windrow_ir::{BodyBuilder, CodeId, Dominators, EntityRef, EntitySet, SecondaryMap};
 
 use super::Subject;
+use super::bytes::{Bytes, RUNTIME};
 use super::lookup::{Selection, Target};
 use super::names::Position;
 use super::text::{BOLD, DIM, PLAIN, Table, count, number, percent, styled};
@@ -78,12 +79,15 @@ struct Entry {
     position: Option<Position>,
     /// Its own live code.
     size: usize,
+    #[serde(flatten)]
+    bytes: Option<Bytes>,
     retained: usize,
 }
 
 /// Lower bounds, largest first.
 #[derive(Serialize)]
 pub struct Ranking {
+    measure: &'static str,
     live_size: usize,
     libraries: Vec<Entry>,
     units: Vec<Entry>,
@@ -101,6 +105,7 @@ struct Lost {
 /// The exact answer for one function, unit or library.
 #[derive(Serialize)]
 pub struct Removal {
+    measure: &'static str,
     live_size: usize,
     #[serde(flatten)]
     entry: Entry,
@@ -164,6 +169,7 @@ impl Subject<'_> {
                 Entry {
                     name: group[0].0.clone(),
                     position: None,
+                    bytes: self.bytes(self.functions.keys().filter(|&code| is_gone(code))),
                     size,
                     retained,
                 }
@@ -178,20 +184,28 @@ impl Subject<'_> {
             name: function.name.clone(),
             position: self.function_position(code),
             size: self.live_size(code),
+            bytes: self.bytes([code].into_iter()),
             retained: sizes[code],
         });
-        let [libraries, units, functions] = [
-            groups(|unit| &unit.library),
-            groups(|unit| &unit.name),
-            functions.collect(),
-        ]
-        .map(|mut entries: Vec<Entry>| {
-            entries.retain(|entry| entry.retained > 0);
-            entries.sort_by_key(|entry| Reverse(entry.retained));
-            entries.truncate(top);
-            entries
-        });
+        let mut libraries: Vec<_> = groups(|unit| &unit.library);
+        libraries.extend(self.weights.iter().map(|weights| Entry {
+            name: RUNTIME.into(),
+            position: None,
+            size: self.runtime_bytes(),
+            bytes: Some(weights.runtime),
+            retained: self.runtime_bytes(),
+        }));
+        let [libraries, units, functions] =
+            [libraries, groups(|unit| &unit.name), functions.collect()].map(
+                |mut entries: Vec<Entry>| {
+                    entries.retain(|entry| entry.retained > 0);
+                    entries.sort_by_key(|entry| Reverse(entry.retained));
+                    entries.truncate(top);
+                    entries
+                },
+            );
         Ranking {
+            measure: self.measure(),
             live_size: self.total_live_size(),
             libraries,
             units,
@@ -244,11 +258,13 @@ impl Subject<'_> {
         let size = removed.iter().map(|&code| self.live_size(code)).sum();
         let retained = functions.iter().map(|function| function.size).sum();
         Some(Removal {
+            measure: self.measure(),
             live_size: self.total_live_size(),
             entry: Entry {
                 name,
                 position,
                 size,
+                bytes: self.bytes(removed.into_iter()),
                 retained,
             },
             functions,
@@ -262,34 +278,50 @@ fn place(position: &Option<Position>) -> String {
 
 impl Ranking {
     pub fn text(&self) -> String {
-        let mut table = Table::new(">>><<");
+        let parts: &[&str] = if self.libraries.iter().any(|it| it.bytes.is_some()) {
+            &["code", "data"]
+        } else {
+            &[]
+        };
+        let mut table = Table::new(&format!(">>>{}<<", ">".repeat(parts.len())));
         for (heading, entries) in [
             ("library", &self.libraries),
             ("unit", &self.units),
             ("function", &self.functions),
         ] {
-            table.row(DIM, ["retained", "share", "own", heading]);
+            table.row(
+                DIM,
+                [&["retained", "share", "own"], parts, &[heading]].concat(),
+            );
             for Entry {
                 name,
                 position,
                 size,
+                bytes,
                 retained,
             } in entries
             {
+                let sizes = [
+                    number(*retained),
+                    percent(*retained, self.live_size),
+                    number(*size),
+                ];
+                let parts = bytes.iter().flat_map(|it| [it.code, it.data]).map(number);
                 table.row(
                     PLAIN,
-                    [
-                        number(*retained),
-                        percent(*retained, self.live_size),
-                        number(*size),
-                        name.clone(),
-                        place(position),
-                    ],
+                    sizes
+                        .into_iter()
+                        .chain(parts)
+                        .chain([name.clone(), place(position)]),
                 );
             }
             table.row(PLAIN, [""]);
         }
-        table.render() + "Each is a lower bound, in operations. Give a name for its exact figure.\n"
+        format!(
+            "{}Each is a lower bound, in {}. Give a name for its exact figure.\n",
+            table.render(),
+            self.measure
+        )
     }
 }
 
@@ -325,7 +357,7 @@ impl Removal {
         }
         format!(
             "{name} retains {} in {}, {} of the live code. Its own size is {}.\n\n{}",
-            count(*retained, "operation"),
+            count(*retained, self.measure.trim_end_matches('s')),
             count(self.functions.len(), "function"),
             percent(*retained, self.live_size),
             number(*size),

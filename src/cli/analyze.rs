@@ -6,6 +6,7 @@ use clap::{ArgGroup, Args};
 use serde::Serialize;
 use windrow::bytecode::Detail;
 
+use super::bytes::Measuring;
 use super::checking::read_accepted;
 use super::examine::{Filters, examine_all};
 use super::project::Layout;
@@ -20,6 +21,7 @@ use windrow::report::unused::{FieldNames, Project};
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("named").multiple(true).args(["list", "decisions", "html", "check", "accepted"])))]
+#[command(group(ArgGroup::new("measured").arg("bytes").requires("html").conflicts_with_all(["list", "decisions", "json", "check", "accepted"])))]
 #[command(after_help = "\
 Examples:
   windrow analyze app.bc                                       a summary by library and unit
@@ -66,6 +68,8 @@ pub(super) struct Analyze {
     #[command(flatten)]
     filters: Filters,
     #[command(flatten)]
+    measuring: Measuring,
+    #[command(flatten)]
     solving: Solving,
 }
 
@@ -107,29 +111,36 @@ impl Analyze {
         } else {
             Detail::Bare
         };
-        examine_all(&self.inputs, detail, &self.solving, stages, |subject| {
-            let report = self.report(subject, &accepted)?;
-            let new = report.findings.as_deref().unwrap_or_default();
-            let printed = output::report(self.json, &report, |report| self.text(report));
-            match &self.accepted {
-                Some(path) if self.update => {
-                    output::write(
-                        Some(path),
-                        accepted::extended(&file, new.iter().map(key)).as_bytes(),
-                    )?;
-                    output::note(&format!(
-                        "added {} to {}",
-                        count(new.len(), "finding"),
-                        path.display()
-                    ));
-                    printed
+        examine_all(
+            &self.inputs,
+            detail,
+            Some(&self.measuring),
+            &self.solving,
+            stages,
+            |subject| {
+                let report = self.report(subject, &accepted)?;
+                let new = report.findings.as_deref().unwrap_or_default();
+                let printed = output::report(self.json, &report, |report| self.text(report));
+                match &self.accepted {
+                    Some(path) if self.update => {
+                        output::write(
+                            Some(path),
+                            accepted::extended(&file, new.iter().map(key)).as_bytes(),
+                        )?;
+                        output::note(&format!(
+                            "added {} to {}",
+                            count(new.len(), "finding"),
+                            path.display()
+                        ));
+                        printed
+                    }
+                    _ if self.is_check() && !new.is_empty() => {
+                        Err(Failure::NewFindings(new.len(), self.accepted.is_some()))
+                    }
+                    _ => printed,
                 }
-                _ if self.is_check() && !new.is_empty() => {
-                    Err(Failure::NewFindings(new.len(), self.accepted.is_some()))
-                }
-                _ => printed,
-            }
-        })
+            },
+        )
     }
 
     /// Typed trees only add names, so a report does without those that cannot be had.
@@ -176,7 +187,7 @@ impl Analyze {
         let mut parts = Vec::new();
         parts.extend(report.findings.as_deref().map(findings::list));
         parts.extend(report.decisions.as_deref().map(findings::list));
-        if !self.is_check() {
+        if !self.is_check() && !self.measuring.bytes {
             let summary = report
                 .summary
                 .text(self.all_units || !self.filters.units.is_empty());

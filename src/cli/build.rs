@@ -1,18 +1,16 @@
 //! `windrow build`.
 
-use std::env;
-use std::ffi::OsString;
 use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 use windrow::bytecode::Detail;
-use windrow::toolchain::{self, LinkOptions, RuntimeVariant, Toolchain};
+use windrow::toolchain::Toolchain;
 use windrow::{Input, Observer, Stage, codegen};
 
+use super::linking::Linking;
 use super::opt::Passes;
 use super::profile::Profiles;
-use super::scratch::Scratch;
 use super::{Failure, Stages, output};
 
 #[derive(Args)]
@@ -55,26 +53,6 @@ pub(super) struct Build {
     passes: Passes,
 }
 
-#[derive(Args)]
-#[command(next_help_heading = "Linking")]
-struct Linking {
-    /// The OCaml whose runtime to use; it must be the version that made the input
-    #[arg(long, value_name = "PATH", default_value = "ocamlopt")]
-    ocamlopt: PathBuf,
-    /// Look here first for stub libraries and C libraries
-    #[arg(short = 'I', value_name = "DIR")]
-    include: Vec<PathBuf>,
-    /// Pass this to the linker, such as -lgmp or stubs.o
-    #[arg(long, value_name = "ARG", allow_hyphen_values = true)]
-    cclib: Vec<OsString>,
-    /// The build of OCaml's runtime
-    #[arg(long, value_enum, value_name = "VARIANT", default_value_t)]
-    runtime_variant: RuntimeVariant,
-    /// Leave out function names, source positions and unwind tables
-    #[arg(short, long)]
-    strip: bool,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Emit {
     /// The optimised program, as .wir
@@ -114,7 +92,7 @@ impl Build {
             return output::write(destination, input.to_text().as_bytes());
         }
 
-        let toolchain = Toolchain::find(&self.linking.ocamlopt, &input)?;
+        let toolchain = self.linking.toolchain(&input)?;
         self.passes.run(input.program_mut(), stages)?;
         self.warn(&toolchain, &input);
         let (program, runtime) = (input.program(), toolchain.runtime());
@@ -139,8 +117,13 @@ impl Build {
         match (self.emit, destination) {
             (None, Some(path)) => {
                 stages.stage(Stage::Link);
-                let scratch = Scratch::new(&env::temp_dir()).map_err(toolchain::Error::Scratch)?;
-                let executable = toolchain.link(&bytes, &input, &self.link_options(&scratch))?;
+                let executable = self.linking.link(
+                    &toolchain,
+                    &bytes,
+                    &input,
+                    self.last_input(),
+                    self.debug_info,
+                )?;
                 output::write_executable(path, &executable)
             }
             _ => output::write(destination, &bytes),
@@ -163,17 +146,5 @@ impl Build {
 
     fn last_input(&self) -> &PathBuf {
         self.inputs.last().expect("an input is required")
-    }
-
-    fn link_options(&self, scratch: &Scratch) -> LinkOptions {
-        let mut options = LinkOptions::default();
-        options.origin = Some(self.last_input().clone());
-        options.folders.clone_from(&self.linking.include);
-        options.c_libraries.clone_from(&self.linking.cclib);
-        options.variant = self.linking.runtime_variant;
-        options.keeps_c_debug_info = self.debug_info;
-        options.strips = self.linking.strip;
-        options.scratch_folder = Some(scratch.path().into());
-        options
     }
 }

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use windrow::bytecode::Detail;
 
-use super::examine::examine;
+use super::bytes::Measuring;
+use super::examine::examine_all;
 use super::{Failure, Solving, Stages, output};
 use windrow::report;
 
@@ -29,15 +30,22 @@ pub(super) struct Diff {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    measuring: Measuring,
+    #[command(flatten)]
     solving: Solving,
 }
 
 impl Diff {
     pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
         let mut sizes = |path| {
-            examine(path, Detail::Source, &self.solving, stages, |subject| {
-                Ok(subject.sizes(self.no_stdlib))
-            })
+            examine_all(
+                std::slice::from_ref(path),
+                Detail::Source,
+                Some(&self.measuring),
+                &self.solving,
+                stages,
+                |subject| Ok(subject.sizes(self.no_stdlib)),
+            )
         };
         let diff = report::diff::Diff::new(&sizes(&self.old)?, &sizes(&self.new)?);
         output::report(self.json, &diff, |it| it.text(self.top))

@@ -8,6 +8,7 @@ use windrow::analysis::Precision;
 use windrow::bytecode::Detail;
 use windrow::{Observer, Stage};
 
+use super::bytes::Measuring;
 use super::{Failure, Solving, Stages, output};
 use windrow::report::Subject;
 use windrow::report::lookup::Selection;
@@ -20,7 +21,7 @@ pub(super) fn examine<T>(
     stages: &mut Stages,
     report: impl FnOnce(&Subject) -> Result<T, Failure>,
 ) -> Result<T, Failure> {
-    examine_all(&[path.into()], detail, solving, stages, report)
+    examine_all(&[path.into()], detail, None, solving, stages, report)
 }
 
 /// Likewise for many files and folders, each unit on its own. A bad file fails the command only
@@ -28,6 +29,7 @@ pub(super) fn examine<T>(
 pub(super) fn examine_all<T>(
     paths: &[PathBuf],
     detail: Detail,
+    measuring: Option<&Measuring>,
     solving: &Solving,
     stages: &mut Stages,
     report: impl FnOnce(&Subject) -> Result<T, Failure>,
@@ -61,7 +63,10 @@ pub(super) fn examine_all<T>(
     );
     stages.stage(Stage::Report);
     let spare = OnceLock::new();
-    let subject = Subject::new(&batch.program, &analysis, solving.options()).with_spare(&spare);
+    let mut subject = Subject::new(&batch.program, &analysis, solving.options()).with_spare(&spare);
+    if let Some(measuring) = measuring {
+        subject = measuring.apply(subject, paths, solving, stages)?;
+    }
     if detail == Detail::Source {
         note_missing_source(paths, &subject.units_without_source());
     }

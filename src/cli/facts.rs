@@ -48,6 +48,7 @@ impl Facts {
         examine_all(
             &self.inputs,
             Detail::Source,
+            None,
             &self.solving,
             stages,
             |subject| match (&self.dot, path) {

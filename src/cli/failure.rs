@@ -26,6 +26,8 @@ pub(super) enum Failure {
     Codegen(#[from] windrow::codegen::Error),
     #[error(transparent)]
     Toolchain(#[from] windrow::toolchain::Error),
+    #[error("cannot read what the linker wrote: {0}")]
+    Linked(object::Error),
     #[error(transparent)]
     Saved(#[from] rules::saved::Error),
     #[error(transparent)]

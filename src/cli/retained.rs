@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use clap::Args;
 use windrow::bytecode::Detail;
 
-use super::examine::{Filters, examine};
+use super::bytes::Measuring;
+use super::examine::{Filters, examine_all};
 use super::{Failure, Solving, Stages, output};
 
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
   windrow retained app.bc                  the libraries, units and functions that retain the most
-  windrow retained app.bc Stdlib.Printf    exactly what would go with this one")]
+  windrow retained app.bc Stdlib.Printf    exactly what would go with this one
+  windrow retained app.bc --bytes          the same, in bytes of the built executable")]
 pub(super) struct Retained {
     /// A bytecode executable, a .cmo, .cma or .wir file, or a folder of those
     input: PathBuf,
@@ -28,14 +30,17 @@ pub(super) struct Retained {
     #[command(flatten)]
     filters: Filters,
     #[command(flatten)]
+    measuring: Measuring,
+    #[command(flatten)]
     solving: Solving,
 }
 
 impl Retained {
     pub(super) fn execute(self, stages: &mut Stages) -> Result<(), Failure> {
-        examine(
-            &self.input,
+        examine_all(
+            std::slice::from_ref(&self.input),
             Detail::Source,
+            Some(&self.measuring),
             &self.solving,
             stages,
             |subject| {

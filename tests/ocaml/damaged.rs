@@ -13,7 +13,7 @@ use windrow::ir::{self, Program};
 use crate::support::{Outcome, Verdict, Workspace, ocaml_test, repository, succeed};
 
 pub(crate) fn trials() -> Vec<Trial> {
-    crate::trials![ocaml_test: executables, libraries, every_kind_of_file]
+    crate::trials![ocaml_test: executables, libraries, typed_trees, every_kind_of_file]
 }
 
 fn compiled(arguments: &[&str], file: &str) -> Verdict<Vec<u8>> {
@@ -43,6 +43,17 @@ fn libraries() -> Verdict {
     };
     survive(&compiled(&["-a"], "app.cma")?, read)?;
     survive(&compiled(&["-a", "-g"], "app.cma")?, read)
+}
+
+fn typed_trees() -> Verdict {
+    let workspace = Workspace::new()?;
+    workspace.copy(&repository("fixtures/unused/lib/parcel.ml"))?;
+    workspace.ocamlc(["-bin-annot", "-c", "parcel.ml"])?;
+    let original = fs::read(workspace.path("parcel.cmt"))?;
+    let read =
+        |seed| windrow::bytecode::typed::read_typed(&damage(&original, &mut Rng::with_seed(seed)));
+    assert!((0..count(500)?).map(read).filter(Result::is_err).count() > 0);
+    Ok(())
 }
 
 fn count(default: u64) -> Verdict<u64> {

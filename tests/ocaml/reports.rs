@@ -1,5 +1,6 @@
 //! The reports, through the command line. Those on `.wir` files need no OCaml.
 
+mod bytes;
 mod chains;
 mod facts;
 mod findings;
@@ -7,6 +8,7 @@ mod page;
 mod precision;
 mod sizes;
 mod terminal;
+mod unused;
 
 use std::fs;
 use std::process::Command;
@@ -18,6 +20,7 @@ use crate::support::{Outcome, Verdict, Workspace, repository, succeed};
 
 pub(crate) fn trials() -> Vec<Trial> {
     let groups = [
+        bytes::trials,
         chains::trials,
         facts::trials,
         findings::trials,
@@ -25,6 +28,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         precision::trials,
         sizes::trials,
         terminal::trials,
+        unused::trials,
     ];
     groups.into_iter().flat_map(|group| group()).collect()
 }

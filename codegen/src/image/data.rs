@@ -20,6 +20,8 @@ pub(super) struct Data {
     pub(super) shapes: u32,
     /// The address of each symbol that is referred to.
     pub(super) symbols: Vec<Word>,
+    /// How many bytes of the object each of the image's symbols takes.
+    pub(super) sizes: Vec<u32>,
     /// The rest are offsets in the unpacked data.
     pub(super) exceptions: [u32; 12],
     pub(super) own_caches: u32,
@@ -71,9 +73,12 @@ impl Data {
             data.exceptions[exception as usize] = out.block(tag::OBJECT, fields.into_iter());
         }
         let (mut roots, mut globals) = (Vec::new(), Vec::new());
+        let mut extents = Vec::with_capacity(image.symbols.len());
         for &id in &image.symbols {
-            let definition = &program.symbols[id].data;
+            let (definition, plain, first) =
+                (&program.symbols[id].data, data.plain.len(), out.words.len());
             data.symbols[id.index()] = data.define(image, definition, &mut out);
+            extents.push((data.plain.len() - plain, first..out.words.len()));
             match definition {
                 StaticData::Global => globals.push(id),
                 StaticData::Block(..tag::ABSTRACT, Mutability::Mutable, fields)
@@ -111,7 +116,15 @@ impl Data {
         }
         out.words[0] = chain;
         let mut packer = Packer::default();
-        out.words.into_iter().for_each(|word| packer.word(word));
+        let mut starts = vec![0];
+        for word in out.words {
+            packer.word(word);
+            starts.push(packer.packed_size());
+        }
+        data.sizes = (extents
+            .into_iter()
+            .map(|(plain, words)| plain as u32 + starts[words.end] - starts[words.start]))
+        .collect();
         backtrace::frame_table(image, &mut packer);
         data.own_caches = packer.size();
         data.unpacked_size = data.own_caches + 8 * image.caches;

@@ -54,6 +54,10 @@ impl Packer {
         self.size
     }
 
+    pub(super) fn packed_size(&self) -> u32 {
+        self.packed.len() as u32
+    }
+
     fn number(&mut self, n: i64) {
         let bits = 65 - (n ^ n >> 63).leading_zeros();
         for group in (0..bits.div_ceil(7)).rev() {

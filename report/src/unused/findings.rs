@@ -360,8 +360,11 @@ impl<'a> Judge<'a> {
         };
         let mut related = Vec::new();
         if kind != Kind::TestOnly {
+            let declared = entry
+                .parent
+                .filter(|_| matches!(entry.item.kind, ItemKind::Parameter { .. }));
             related.extend(
-                self.declarations(id)
+                self.declarations(declared.unwrap_or(id))
                     .into_iter()
                     .map(|it| Related::new("declaration", &index.entries[it].item.span)),
             );

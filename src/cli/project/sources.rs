@@ -242,5 +242,6 @@ pub(super) fn conditional_words(file: &Name, text: &[u8]) -> Option<Uncompiled> 
         }
         depth = depth.saturating_sub(directive.starts_with(b"endif").into());
     }
-    (!found.is_empty()).then(|| words(&[&found[..], b" ", unit_of(as_path(file)).as_bytes()].concat()))
+    (!found.is_empty())
+        .then(|| words(&[&found[..], b" ", unit_of(as_path(file)).as_bytes()].concat()))
 }

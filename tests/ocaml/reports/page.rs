@@ -8,7 +8,7 @@ use crate::support::{Verdict, ocaml_test, succeed};
 use crate::trials;
 
 pub(super) fn trials() -> Vec<Trial> {
-    let all = trials![ocaml_test: zooms_searches_and_explains]
+    let all = trials![ocaml_test: zooms_searches_and_explains, the_address_holds_the_whole_view, the_keyboard_does_it_all, fits_a_phone, says_what_it_hides_and_means]
         .into_iter()
         .chain(trials![Trial::test: shows_names_as_text]);
     all.map(|trial| needing("chromium", trial)).collect()
@@ -25,12 +25,18 @@ const press = name => {
   const point = { clientX: x + left + 2, clientY: y + top + 2, bubbles: true };
   document.elementFromPoint(point.clientX, point.clientY).dispatchEvent(new MouseEvent('click', point));
 };
+const key = key => document.activeElement.dispatchEvent(new KeyboardEvent('keydown', { key, bubbles: true }));
+const state = () => [texts('#path a'), texts('h1'), $('filter').value, $('search').value];
 const enter = (id, value, event) => Object.assign(document.getElementById(id), { value }).dispatchEvent(new Event(event));
 "#;
 
 /// Opens the page, and gives what `script` puts into `seen`.
 fn browse(case: &Case, script: &str) -> Verdict<Value> {
     case.text(&["analyze", "--html", "page.html"])?;
+    browse_at(case, "", script)
+}
+
+fn browse_at(case: &Case, address: &str, script: &str) -> Verdict<Value> {
     let driver = format!(
         "<script>{{ {HANDS} const seen = {{}}; try {{ {script} }} catch (error) {{ seen.error = error.stack; }}
          document.body.textContent = 'SEEN' + encodeURIComponent(JSON.stringify(seen)) + 'SEEN'; }}</script></body>"
@@ -50,7 +56,7 @@ fn browse(case: &Case, script: &str) -> Verdict<Value> {
     chromium
         .args(["--user-data-dir=profile", "--dump-dom"])
         .arg(format!(
-            "file://{}",
+            "file://{}{address}",
             case.workspace.path("driven.html").display()
         ));
     let dom = succeed(&mut chromium)?.text();
@@ -130,5 +136,105 @@ fn shows_names_as_text() -> Verdict {
         (&seen["images"], &seen["title"]),
         (&json!(0), &json!("names.wir · Windrow"))
     );
+    Ok(())
+}
+
+fn the_address_holds_the_whole_view() -> Verdict {
+    let case = Case::new("shop.ml")?;
+    let script = "
+        press('Shop');
+        enter('filter', 'dead', 'change');
+        const steps = history.length;
+        ['d', 'di', 'dis'].forEach(text => enter('search', text, 'input'));
+        seen.steps = history.length - steps;
+        document.querySelector('#details a').click();
+        [seen.state, seen.address] = [state(), location.hash];";
+    let first = browse(&case, script)?;
+    let expected = json!([
+        ["shop.bc", "(no library)", "Shop"],
+        ["Shop.discount"],
+        "dead",
+        "dis"
+    ]);
+    assert_eq!((&first["state"], &first["steps"]), (&expected, &json!(1)));
+    let script = "
+        seen.copied = state();
+        history.replaceState(null, '', '#function%3DShop.log');
+        dispatchEvent(new PopStateEvent('popstate'));
+        seen.back = state();";
+    let second = browse_at(&case, string(&first["address"]), script)?;
+    assert_eq!(second["copied"], expected);
+    assert_eq!(
+        second["back"],
+        json!([["shop.bc"], ["Shop.log"], "all", ""])
+    );
+    Ok(())
+}
+
+fn the_keyboard_does_it_all() -> Verdict {
+    let script = "
+        seen.sections = texts('h2');
+        map.focus();
+        ['ArrowRight', 'Enter', 'Enter'].forEach(key);
+        [seen.zoomed, seen.onMap] = [texts('#path a'), document.activeElement.id];
+        key('Escape');
+        seen.out = texts('#path a');
+        $('search').focus();
+        enter('search', 'discount', 'input');
+        key('Enter');
+        seen.focused = [document.activeElement.tagName, document.activeElement.textContent];";
+    let seen = browse(&Case::new("shop.ml")?, script)?;
+    assert!(list(&seen["sections"]).contains(&json!("Largest units")));
+    assert_eq!(seen["zoomed"], json!(["shop.bc", "(no library)", "Shop"]));
+    assert_eq!(seen["onMap"], "map");
+    assert_eq!(seen["out"], json!(["shop.bc", "(no library)"]));
+    assert_eq!(seen["focused"], json!(["H1", "Shop.discount"]));
+    Ok(())
+}
+
+/// Chromium has no window so narrow, so the page is copied into a frame.
+fn fits_a_phone() -> Verdict {
+    let script = "
+        seen.unnamed = drawn(box => box.item.kind === 'unit' && box.w > 20 && box.h > 14 && !box.hasLabel);
+        press('Shop');
+        const frame = document.body.appendChild(document.createElement('iframe'));
+        frame.style = 'width: 390px; height: 800px; border: 0';
+        const inner = frame.contentDocument;
+        inner.head.append(document.querySelector('style').cloneNode(true));
+        inner.body.append(...['header', 'main', 'aside'].map(tag => document.querySelector(tag).cloneNode(true)));
+        seen.path = inner.getElementById('path').clientWidth;
+        seen.width = inner.documentElement.scrollWidth;";
+    let seen = browse(&Case::new("shop.ml")?, script)?;
+    assert_eq!(seen["unnamed"], json!([]));
+    assert!(
+        seen["path"].as_u64() > Some(330) && seen["width"].as_u64() <= Some(390),
+        "{seen}"
+    );
+    Ok(())
+}
+
+fn says_what_it_hides_and_means() -> Verdict {
+    let script = "
+        const open = name => (follow(link(items.get('function=' + name))), $('details').textContent);
+        [seen.init, seen.escapes] = [open('Shop.%init'), open('Shop.on_signal')];
+        open('Shop.log');
+        [seen.summary, seen.folded] = [texts('.summary li'), texts('details:not([open]) li').length];
+        enter('filter', 'live', 'change');
+        enter('search', 'discount', 'input');
+        seen.hidden = $('details').textContent;
+        document.querySelector('#details a').click();
+        seen.shown = texts('#details li a');";
+    let seen = browse(&Case::new("shop.ml")?, script)?;
+    assert_has(string(&seen["init"]), "top-level code of a unit");
+    assert!(!string(&seen["init"]).contains("-g"));
+    assert_has(string(&seen["escapes"]), "cannot see");
+    assert_eq!(list(&seen["summary"]).len(), 4);
+    assert_has(string(&seen["summary"][1]), "caml_install_signal_handler");
+    assert!(seen["folded"].as_u64() > Some(6));
+    assert_has(
+        string(&seen["hidden"]),
+        "Only live code is shown. 1 more matches",
+    );
+    assert_eq!(seen["shown"], json!(["Shop.discount"]));
     Ok(())
 }
