@@ -165,10 +165,9 @@ pub(crate) fn accumulate(program: &Program, precision: Precision) -> (Accumulato
     let has_arms = precision >= Precision::Arms;
     let (projections, (constants, methods)) = rayon::join(
         || projections(program),
-        || {
-            has_arms
-                .then(|| (constants(program), methods::find(program)))
-                .unwrap_or_default()
+        || match has_arms {
+            true => (constants(program), methods::find(program)),
+            false => Default::default(),
         },
     );
     let first_constant = whole.next_node();
@@ -177,9 +176,10 @@ pub(crate) fn accumulate(program: &Program, precision: Precision) -> (Accumulato
         whole.graph.alias(node, Builtin::Int.node());
         whole.notes.values.push((node, value));
     }
-    let counts = has_arms
-        .then(|| lifetimes::collection_counts(program, &nodes))
-        .unwrap_or_default();
+    let counts = match has_arms {
+        true => lifetimes::collection_counts(program, &nodes),
+        false => Default::default(),
+    };
     counts
         .iter()
         .for_each(|&count| whole.graph.opaque_use(count, Builtin::Watcher.node()));

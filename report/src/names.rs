@@ -259,8 +259,11 @@ fn name_functors(
                 .filter(|member| !member.name.ends_with(NAMELESS))
         };
         let own = &functions[id].name;
-        let modules =
-            named().map(|member| member.name.rsplit_once('.').map_or("", |parts| parts.0));
+        let modules = named().map(|member| match common_path(own, &member.name) {
+            // A lazy value in the functor's body has the functor's name.
+            path if path == member.name && path != own => path,
+            _ => member.name.rsplit_once('.').map_or("", |parts| parts.0),
+        });
         let Some(module) = modules.reduce(common_path) else {
             continue;
         };

@@ -223,7 +223,7 @@ impl<'a> Walk<'a> {
                 }
             }
             (Form::LetModule, &[identifier, name, _, module, body]) => {
-                let span = self.from_to(name, module)?;
+                let span = self.spanning(name, module)?;
                 let inside = self.module(identifier, name, span, context)?;
                 self.later(Self::module_expression, module, inside.at(Place::Bound));
                 self.later(visit, body, context);
@@ -261,7 +261,7 @@ impl<'a> Walk<'a> {
                 }
                 self.note(What::Effect(Effect::Unknown), &span, context);
                 let [pattern, _, body] = self.case(case)?;
-                let span = self.from_to(pattern, body)?;
+                let span = self.spanning(pattern, body)?;
                 let inside = self.nameless(Kind::Delayed { is_argument: true }, span, context);
                 self.later(Self::pattern, pattern, inside);
                 self.later(visit, body, inside);
@@ -281,7 +281,7 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn branch(&mut self, body: Value, test: Option<ItemId>, context: Context) -> Step {
-        let span = self.from_to(body, body)?;
+        let span = self.spanning(body, body)?;
         let inside = self.nameless(Kind::Arm { test }, span, context);
         self.later(Self::expression, body, inside);
         Ok(())
@@ -300,7 +300,7 @@ impl<'a> Walk<'a> {
             let [description, content] = self.heap.fields(field)?;
             let (place, mut literal) = (self.label(description, context)?, None);
             if let (1, &[name, value]) = self.heap.block(content)? {
-                let span = self.from_to(name, value)?;
+                let span = self.spanning(name, value)?;
                 self.note(What::Fills(place.clone()), &span, context);
                 self.later(Self::expression, value, context);
                 literal = self.literal(value)?;

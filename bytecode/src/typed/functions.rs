@@ -140,7 +140,7 @@ impl Walk<'_> {
             Some((OPTIONAL, &[name])) => Some(self.name(name)?),
             _ => None,
         };
-        let (span, variable) = (self.from_to(pattern, pattern)?, self.variable(pattern)?);
+        let (span, variable) = (self.spanning(pattern, pattern)?, self.variable(pattern)?);
         let name = variable
             .clone()
             .map_or((Name::default(), span.clone()), |it| it.1);
@@ -194,7 +194,7 @@ impl Walk<'_> {
         arguments: Value,
         context: Context,
     ) -> Step {
-        let span = self.from_to(whole, whole)?;
+        let span = self.spanning(whole, whole)?;
         let mut given = Vec::new();
         let mut passed = Vec::new();
         for (index, argument) in self.list(arguments)?.into_iter().enumerate() {

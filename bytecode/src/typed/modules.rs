@@ -229,7 +229,7 @@ impl<'a> Walk<'a> {
             module.is_functor |= context.place == Place::Bound
         });
         if let Some((_, &[identifier, name, signature])) = self.variant(parameter) {
-            let span = self.from_to(name, name)?;
+            let span = self.spanning(name, name)?;
             let context = Context {
                 side: Side::Requirement,
                 is_required: true,

@@ -91,7 +91,7 @@ impl Walk<'_> {
                     let [name, description, inner] = self.heap.fields(field)?;
                     let (place, span) = (
                         self.label(description, context)?,
-                        self.from_to(name, inner)?,
+                        self.spanning(name, inner)?,
                     );
                     let what = if self.is_wildcard(inner) {
                         What::Fills
@@ -123,7 +123,7 @@ impl Walk<'_> {
     }
 
     /// From the start of one node to the end of another. Each has its location second.
-    pub(super) fn from_to(&mut self, first: Value, last: Value) -> Step<Span> {
+    pub(super) fn spanning(&mut self, first: Value, last: Value) -> Step<Span> {
         let ([_, start], [_, end]) = (self.heap.fields(first)?, self.heap.fields(last)?);
         let end = self.span(end)?.end;
         Ok(Span {
@@ -143,7 +143,7 @@ impl Walk<'_> {
     pub(super) fn arms(&mut self, cases: Value, test: Option<ItemId>, context: Context) -> Step {
         for case in self.list(cases)? {
             let [pattern, guard, body] = self.case(case)?;
-            let span = self.from_to(pattern, body)?;
+            let span = self.spanning(pattern, body)?;
             let arm = self.nameless(Kind::Arm { test }, span, context);
             self.later(Self::pattern, pattern, arm.at(Place::Arm));
             self.if_some(Self::expression, guard, arm);

@@ -273,7 +273,7 @@ impl<'a> Index<'a> {
                 {
                     continue;
                 }
-                _ if name.is_empty() => continue,
+                _ if item.name.is_empty() => continue,
                 Kind::Parameter { .. } => format!(":{name}"),
                 Kind::Method => format!("#{name}"),
                 _ if name.contains(is_operator) => format!(".({name})"),

@@ -192,12 +192,11 @@ impl<'a> Liveness<'a> {
     fn handle(&mut self, event: Event<'a>) {
         let index = self.index;
         match event {
-            Event::Open(id) => {
+            Event::Open(id)
                 if self.open.insert(id)
-                    && index.entries[id].parent.is_none_or(|it| self.is_live(it))
-                {
-                    self.enliven(id);
-                }
+                    && index.entries[id].parent.is_none_or(|it| self.is_live(it)) =>
+            {
+                self.enliven(id)
             }
             Event::Need(id) if self.needed.insert(index.families.head(id)) => {
                 self.pending.push(Event::Open(id));

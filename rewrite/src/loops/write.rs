@@ -206,7 +206,8 @@ impl Writer<'_, '_> {
         };
         for binding in &old[data.bindings] {
             let is_test = matches!(binding.prim, Prim::IntTest(..));
-            if !lean.fixed.contains(&binding.var) && !(is_test && is_spent(binding.var)) {
+            let is_gone = lean.fixed.contains(&binding.var) || (is_test && is_spent(binding.var));
+            if !is_gone {
                 self.copier.binding(self.out, binding);
             }
         }

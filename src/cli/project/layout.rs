@@ -132,9 +132,8 @@ impl Layout {
         )? {
             // One that is source, or belongs to vendored code, says nothing about this project.
             let relative = path.strip_prefix(&layout.build).unwrap_or(&path);
-            if !layout.is_dune()
-                || !(layout.root.join(relative).exists() && layout.stanza_of(relative).is_none())
-            {
+            let is_source = layout.is_dune() && layout.root.join(relative).exists();
+            if !is_source || layout.stanza_of(relative).is_some() {
                 layout.add(path);
             }
         }

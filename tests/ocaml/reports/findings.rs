@@ -10,7 +10,7 @@ use crate::support::{Outcome, Verdict, ocaml_test, succeed};
 use crate::trials;
 
 pub(super) fn trials() -> Vec<Trial> {
-    let mut all = trials![ocaml_test: are_those_marked, summary_adds_up, filters_choose_units, accepted_ones_pass, missing_debug_information_is_noted, set_limit_hits_are_counted];
+    let mut all = trials![ocaml_test: are_those_marked, summary_adds_up, filters_choose_units, accepted_ones_pass, missing_debug_information_is_noted, set_limit_hits_are_counted, a_functor_is_not_named_after_a_member];
     all.extend(
         trials![ocaml_test: go_through_dune_functors_and_packed_modules]
             .into_iter()
@@ -89,6 +89,12 @@ fn go_through_dune_functors_and_packed_modules() -> Verdict {
         &case.text(&["why", "Geo.Shape.Make"])?,
         "the top level of `App` calls `Geo.Shape.Make`",
     );
+    Ok(())
+}
+
+fn a_functor_is_not_named_after_a_member() -> Verdict {
+    let chain = Case::new("functor.ml")?.text(&["why", "Make.index"])?;
+    assert_has(&chain, "`Functor.Make` calls `Functor.Make.index`");
     Ok(())
 }
 
