@@ -105,7 +105,7 @@ fn finds_exactly_what_is_marked() -> Verdict {
             .collect::<BTreeSet<_>>(),
         marked
     );
-    assert_eq!((list(&findings).len(), marked.len()), (27, 27));
+    assert_eq!((list(&findings).len(), marked.len()), (28, 28));
     for finding in list(&findings).iter().filter(|it| it["end_column"] != 0) {
         let [line, start, end] =
             ["line", "column", "end_column"].map(|key| finding[key].as_u64().unwrap_or(0) as usize);
@@ -170,7 +170,7 @@ fn the_accepted_list_survives_edits() -> Verdict {
     assert_has(&outcome.text(), "Check.extra");
     assert_has(
         &outcome.stderr,
-        "list.txt:29: `unused-function Check.spare` is stale",
+        "list.txt:30: `unused-function Check.spare` is stale",
     );
     project.unused("--accepted list.txt --prune --update", 0)?;
     assert_eq!(
