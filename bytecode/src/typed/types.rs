@@ -12,13 +12,15 @@ const ARROW: u8 = 1;
 const TUPLE: u8 = 2;
 const NAMED: u8 = 3;
 const LINK: u8 = 6;
+const POLYMORPHIC: u8 = 10;
+const MODULE_ARROW: u8 = 12;
 
 impl<'a> Walk<'a> {
     /// What the typer found a type to be.
     fn found(&self, mut found: Value) -> Step<Option<(u8, &'a [Value])>> {
         for _ in 0..=self.heap.len() {
             match self.variant(self.heap.fields::<1>(found)?[0]) {
-                Some((LINK, &[next])) => found = next,
+                Some((LINK, &[next]) | (POLYMORPHIC, &[next, _])) => found = next,
                 other => return Ok(other),
             }
         }
@@ -28,7 +30,7 @@ impl<'a> Walk<'a> {
     pub(super) fn is_function_typed(&self, expression: Value) -> Step<bool> {
         Ok(matches!(
             self.found(self.heap.fields::<4>(expression)?[3])?,
-            Some((ARROW, _))
+            Some((ARROW | MODULE_ARROW, _))
         ))
     }
 

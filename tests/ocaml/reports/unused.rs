@@ -181,7 +181,7 @@ fn the_accepted_list_survives_edits() -> Verdict {
     project.edit("list.txt", |text| text + "nonsense\n")?;
     assert_has(
         &project.unused("--accepted list.txt", 2)?.stderr,
-        "list.txt:30: expected one of unused-module",
+        "list.txt:31: expected one of unused-module",
     );
     Ok(())
 }
