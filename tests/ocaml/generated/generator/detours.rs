@@ -56,7 +56,7 @@ const DETOURS: &[&str] = &[
     "let held = ref $T and n = ref 0 in for i = 0 to 1 do for j = 2 downto i do n := (!n * 3) + j; if j = 1 then held := $T done done; say_int !n; !held",
     "let held = ref $T and x = ref 0.5 in (try x := !x +. 1.; held := $T; if $B then raise Exit; x := 7.; held := $T with Exit -> ()); say_int (truncate !x); !held",
     "let pick = if $B then fun a _ -> a else fun _ b -> b in pick $T $T",
-    "let rec last %w = function [] -> %w | n :: rest -> say_int n; last %w rest in List.hd (List.map (fun x -> last x [ 1; 2; 3 ]) [ $T ])",
+    "let rec final %w = function [] -> %w | n :: rest -> say_int n; final %w rest in List.hd (List.map (fun x -> final x [ 1; 2; 3 ]) [ $T ])",
     // The library.
     "Fun.protect ~finally:(fun () -> try $E with _ -> ()) (fun () -> $T)",
     "Printf.ksprintf (fun s -> say s; $T) \"%d:%s:%a\" $I $S (fun () _ -> \"_\") $U",
