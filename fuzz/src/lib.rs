@@ -122,3 +122,20 @@ pub fn saved(payload: &[u8]) {
 fn join(units: &[&UnitGraph]) {
     let _ = JointSolution::solve(units, World::Open, &[], Default::default());
 }
+
+/// Rules that are accepted are run too, within small limits.
+pub fn datalog(bytes: &[u8]) {
+    let text = String::from_utf8_lossy(bytes);
+    // An include would read this machine's files, and a range may take long without making anything.
+    if text.contains("include") || text.contains("range") {
+        return;
+    }
+    match windrow_datalog::Rules::parse("fuzz.dl", &text, "") {
+        Err(error) => _ = error.to_string(),
+        Ok(rules) => {
+            let mut options = windrow_datalog::Options::default();
+            (options.threads, options.max_tuples, options.max_rounds, options.max_memory) = (std::num::NonZeroUsize::MIN, 200, 12, 700);
+            _ = windrow_datalog::Facts::new(&rules).solve(&options);
+        }
+    }
+}

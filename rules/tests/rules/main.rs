@@ -6,4 +6,5 @@ mod fact_files;
 mod provenance;
 mod queries;
 mod random;
+mod run_time;
 mod saved;
