@@ -2,9 +2,11 @@
 
 mod analyze;
 mod assume;
+mod audit;
 mod build;
 mod bytes;
 mod checking;
+mod datalog;
 mod diff;
 mod examine;
 mod facts;
@@ -71,6 +73,8 @@ enum Command {
     Analyze(analyze::Analyze),
     /// Say what a project could delete from its own source
     Unused(unused::Unused),
+    /// Say which exceptions and effects go unhandled, and what each library can do
+    Audit(audit::Audit),
     /// Say why something is live, dead, escaping or boxed
     Why(why::Why),
     /// Say what would go if a function, unit or library were no longer used
@@ -87,6 +91,8 @@ enum Command {
     Facts(facts::Facts),
     /// Solve a folder of fact files
     Solve(solve::Solve),
+    /// Run your own Datalog rules, on a program or on files of facts
+    Datalog(datalog::Datalog),
     /// Run SQL on a program's facts
     Query(query::Query),
     /// Save the flow graph of a unit, or of each unit of a library
@@ -187,6 +193,8 @@ fn execute(
     match command {
         Command::Analyze(command) => command.execute(stages)?,
         Command::Unused(command) => return Ok(command.execute(stages)),
+        Command::Audit(command) => return command.execute(stages),
+        Command::Datalog(command) => command.execute(stages)?,
         Command::Build(command) => command.execute(stages)?,
         Command::Opt(command) => command.execute(stages)?,
         Command::Run(command) => return command.execute(),

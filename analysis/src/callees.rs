@@ -29,7 +29,7 @@ impl Analysis {
         known
     }
 
-    fn codes_of(&self, user: CodeId, closure: Simple) -> Option<Vec<CodeId>> {
+    pub(crate) fn codes_of(&self, user: CodeId, closure: Simple) -> Option<Vec<CodeId>> {
         let sources = self.sources(self.nodes().operand(user, closure))?;
         let mut codes = (sources.iter())
             .filter(|&&source| source != Builtin::Int.node())

@@ -45,6 +45,8 @@ mod lifetimes;
 mod methods;
 mod nodes;
 mod order;
+#[doc(hidden)]
+pub mod sites;
 mod tags;
 mod traverse;
 mod unit_graph;

@@ -34,6 +34,9 @@ pub enum Precision {
     /// the copies' answers. Such an analysis does not allow [`Scope::Reshape`](crate::Scope::Reshape) to unbox what
     /// passes through them.
     Contexts,
+    /// For [`Sites`](crate::sites::Sites) alone. What a handler catches is a source of its own, and a lazy value is its thunk.
+    #[doc(hidden)]
+    Audit,
 }
 
 /// A program's flow graph, with what its nodes stand for.

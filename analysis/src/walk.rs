@@ -49,6 +49,10 @@ impl Context<'_> {
         self.precision >= Precision::Arms
     }
 
+    fn is_audit(&self) -> bool {
+        self.precision == Precision::Audit
+    }
+
     #[inline]
     fn constant(&self, operand: Simple) -> Node {
         match operand {
@@ -87,6 +91,10 @@ impl Accumulator {
         fields: impl ExactSizeIterator<Item = Node>,
     ) {
         match block_tag {
+            tag::LAZY if context.is_audit() && fields.len() == 1 => {
+                self.notes.values.push((block, values::block(block_tag)));
+                return fields.for_each(|thunk| self.graph.alias(block, thunk));
+            }
             tag::LAZY if context.has_arms() && fields.len() == 1 => {
                 return fields.for_each(|thunk| self.lazy(block, thunk));
             }
@@ -168,6 +176,15 @@ impl Accumulator {
         }
     }
 
+    /// A block whose fields are all unknown.
+    fn caught(&mut self, exception: Node) {
+        let contents = self.extra(Extra::Cell(exception, 0));
+        self.graph.any_source(contents);
+        self.graph
+            .constructor(exception, Access::Element.field(), contents);
+        self.arrays.push((exception, contents));
+    }
+
     fn retaggable(&mut self, block: Node) {
         let tag = self.extra(Extra::NewTag(block));
         self.graph.parameter(block, Input::Tag.cofield(), tag);
@@ -199,6 +216,9 @@ impl Accumulator {
             StaticData::String(_) => self.graph.alias(node, Builtin::String.node()),
             StaticData::Boxed(number, _) => self.graph.alias(node, Builtin::number(*number).node()),
             StaticData::Closure(code) => self.closure(node, *code, node),
+            StaticData::Exception(_) if context.is_audit() => {
+                self.exception_constructor(node, [].into_iter())
+            }
             StaticData::Exception(_) => self.graph.any_source(node),
             StaticData::Global | StaticData::ImportedGlobal => {}
         }
@@ -247,7 +267,10 @@ impl Accumulator {
             walk.guard = walk.guards.of(cont);
             if continuation.role == Role::Handler {
                 let exception = walk.var(body[continuation.params][0]);
-                walk.out.graph.any_source(exception);
+                match context.is_audit() {
+                    true => walk.out.caught(exception),
+                    false => walk.out.graph.any_source(exception),
+                }
             }
             body[continuation.bindings]
                 .iter()
@@ -620,7 +643,7 @@ impl<'a> Walk<'a> {
         let continuation = &self.body.conts[cont];
         let operands = &self.body[continuation.operands];
         let function = self.context.nodes.function(self.id);
-        let exception = match handler {
+        let exception = match handler.filter(|_| !self.context.is_audit()) {
             Some(handler) => self.var(self.body[self.body.conts[handler].params][0]),
             None => function.exception(),
         };
@@ -628,6 +651,12 @@ impl<'a> Walk<'a> {
             Terminator::Jump(target, _) => self.pass(Destination::Cont(target), operands),
             Terminator::Return => self.pass(Destination::Tail, operands),
             Terminator::Switch(..) => self.inspect(self.guard, Access::Tag, operands[0]),
+            // An audit's rules follow the exception itself, so only what it carries escapes.
+            Terminator::Raise(_) if self.context.is_audit() => {
+                let carried = self.out.extra(Extra::Moved(self.code));
+                self.read(carried, Access::Element, operands[0]);
+                self.out.graph.opaque_use(self.guard, carried);
+            }
             Terminator::Raise(_) => {
                 let raised = self.node(operands[0]);
                 // What a call raises is passed on unguarded, so dead code must raise nothing.

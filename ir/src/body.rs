@@ -243,6 +243,12 @@ pub struct Body {
 }
 
 impl Body {
+    /// Gives the function other parameters, among its variables.
+    #[doc(hidden)]
+    pub fn set_params(&mut self, params: impl IntoIterator<Item = Var>) {
+        self.conts[Self::ENTRY].params = Span::append(&mut self.params, params);
+    }
+
     /// Where a call starts. Its parameters are the function's, and nothing jumps to it.
     pub const ENTRY: Cont = Cont::FIRST;
 

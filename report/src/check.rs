@@ -4,9 +4,10 @@ use std::fmt::{self, Write};
 
 use serde::Serialize;
 use serde_json::{Value, json};
-use windrow_bytecode::typed::Span;
+use windrow_bytecode::typed::{Point, Span};
+use windrow_ir::{LocationId, Program};
 
-use super::text::{BOLD, DIM, YELLOW, styled};
+use super::text::{BOLD, DIM, PLAIN, Table, YELLOW, styled};
 
 pub trait Kind: Copy + PartialEq + 'static {
     const ALL: &[Self];
@@ -16,13 +17,28 @@ pub trait Kind: Copy + PartialEq + 'static {
 }
 
 /// Lines count from 1, and columns in bytes from 0.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Range {
     pub file: String,
     line: u32,
     column: u32,
     end_line: u32,
     end_column: u32,
+}
+
+pub(crate) fn span(program: &Program, location: LocationId) -> Span {
+    let location = &program.locations[location];
+    Span {
+        file: location.file.clone(),
+        start: Point {
+            line: location.line,
+            column: location.column,
+        },
+        end: Point {
+            line: location.end_line,
+            column: location.end_column,
+        },
+    }
 }
 
 impl From<&Span> for Range {
@@ -87,6 +103,48 @@ pub struct Finding<K> {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) definition: Option<Range>,
     pub(crate) related: Vec<Related>,
+    /// The one that has a capability.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) library: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) chain: Vec<Step>,
+    /// What the analysis could not see, and had to assume the worst of.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) rests_on: Vec<String>,
+}
+
+/// One call on the way to a finding.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct Step {
+    #[serde(flatten)]
+    pub(crate) range: Option<Range>,
+    pub(crate) text: String,
+}
+
+impl<K> Finding<K> {
+    pub(crate) fn new(range: Range, kind: K, name: String, detail: String) -> Self {
+        Self {
+            range,
+            kind,
+            name,
+            unit: String::new(),
+            detail,
+            definition: None,
+            related: Vec::new(),
+            library: None,
+            chain: Vec::new(),
+            rests_on: Vec::new(),
+        }
+    }
+
+    /// What an accepted list calls it.
+    pub fn accepted_name(&self) -> String {
+        self.library
+            .iter()
+            .flat_map(|it| [it, ":"])
+            .chain([&*self.name])
+            .collect()
+    }
 }
 
 pub fn text<K: Kind>(findings: &[Finding<K>]) -> String {
@@ -99,16 +157,34 @@ pub fn text<K: Kind>(findings: &[Finding<K>]) -> String {
         name,
         detail,
         related,
+        chain,
+        rests_on,
         ..
     } in findings
     {
         let heading = styled(YELLOW, format_args!("Warning [{}]", kind.describe().0));
-        let _ = writeln!(
-            text,
-            "{}\n{heading}: {} {detail}.",
-            styled(BOLD, format_args!("{range}:")),
-            styled(BOLD, name)
-        );
+        if !range.file.is_empty() {
+            let _ = writeln!(text, "{}", styled(BOLD, format_args!("{range}:")));
+        }
+        let _ = writeln!(text, "{heading}: {} {detail}.", styled(BOLD, name));
+        let mut steps = Table::new("<<<");
+        for Step { range, text } in chain {
+            let place = range
+                .as_ref()
+                .map(|it| format!("{}:{}", it.file.escape_debug(), it.line));
+            steps.row(
+                PLAIN,
+                [String::new(), place.unwrap_or_default(), text.clone()],
+            );
+        }
+        text += &steps.render();
+        for doubt in rests_on {
+            let _ = writeln!(
+                text,
+                "{}",
+                styled(DIM, format_args!("  This rests on {doubt}."))
+            );
+        }
         let places = related.iter().take(SHOWN).map(|it| {
             format!(
                 "{} at {}:{}",
@@ -154,6 +230,11 @@ fn physical(range: &Range) -> Value {
     })
 }
 
+/// Brackets mark a link in a message.
+fn message(text: &str) -> String {
+    text.replace('[', "\\[").replace(']', "\\]")
+}
+
 /// A log in SARIF 2.1.0.
 pub fn sarif<K: Kind>(findings: &[Finding<K>]) -> String {
     let rule = |kind: &K| json!({ "id": kind.describe().0, "shortDescription": { "text": kind.describe().1 } });
@@ -161,22 +242,37 @@ pub fn sarif<K: Kind>(findings: &[Finding<K>]) -> String {
         let related = finding.related.iter().enumerate().map(|(id, it)| {
             json!({ "id": id, "physicalLocation": physical(&it.range), "message": { "text": it.role } })
         });
-        // Brackets mark a link in a message.
-        let message = format!("{} {}.", finding.name, finding.detail)
-            .replace('[', "\\[")
-            .replace(']', "\\]");
-        json!({
+        let steps = finding.chain.iter().map(|it| {
+            let mut location = json!({ "message": { "text": message(&it.text) } });
+            it.range
+                .iter()
+                .for_each(|it| location["physicalLocation"] = physical(it));
+            json!({ "location": location })
+        });
+        let doubts: String = finding
+            .rests_on
+            .iter()
+            .map(|it| format!(" This rests on {it}."))
+            .collect();
+        let mut result = json!({
             "ruleId": finding.kind.describe().0,
             "ruleIndex": K::ALL.iter().position(|&it| it == finding.kind),
             "level": "warning",
-            "message": { "text": message },
+            "message": { "text": message(&format!("{} {}.{doubts}", finding.name, finding.detail)) },
             "locations": [{
-                "physicalLocation": physical(&finding.range),
                 "logicalLocations": [{ "fullyQualifiedName": finding.name }],
             }],
             "relatedLocations": related.collect::<Vec<_>>(),
-            "partialFingerprints": { "name/v1": finding.name },
-        })
+            "partialFingerprints": { "name/v1": finding.accepted_name() },
+        });
+        if !finding.range.file.is_empty() {
+            result["locations"][0]["physicalLocation"] = physical(&finding.range);
+        }
+        if !finding.chain.is_empty() {
+            result["codeFlows"] =
+                json!([{ "threadFlows": [{ "locations": steps.collect::<Vec<_>>() }] }]);
+        }
+        result
     };
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

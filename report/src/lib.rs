@@ -32,6 +32,9 @@
 #[doc(hidden)]
 pub mod accepted;
 mod arms;
+#[cfg(feature = "datalog")]
+#[doc(hidden)]
+pub mod audit;
 #[doc(hidden)]
 pub mod bytes;
 mod calls;
@@ -56,6 +59,9 @@ pub mod html;
 pub mod lookup;
 mod names;
 mod nodes;
+#[cfg(feature = "datalog")]
+#[doc(hidden)]
+pub mod relations;
 #[doc(hidden)]
 pub mod retained;
 #[doc(hidden)]

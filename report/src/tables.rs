@@ -49,9 +49,8 @@ pub(super) struct SideTable {
 }
 
 impl SideTable {
-    #[cfg(feature = "sqlite")]
     pub(super) fn names_nodes(&self) -> bool {
-        ["node", "arm", "tested"].contains(&self.name)
+        ["node", "arm", "tested", "copy"].contains(&self.name)
     }
 }
 
@@ -314,7 +313,7 @@ fn copies<'a>(subject: &'a Subject, names: &'a [String]) -> Rows<'a> {
     Box::new(copies.map(|pair| pair.map(|node| names[node.index()].as_str().into()).into()))
 }
 
-fn schema() -> String {
+pub(super) fn schema() -> String {
     let mut text = format!(
         "// Loads the files of this folder: souffle -F FOLDER yours.dl, which includes this one.\n\n{}\n",
         fact_files::schema()

@@ -13,6 +13,7 @@
 //! ```
 
 mod classes;
+mod conduct;
 mod defined;
 mod descriptions;
 mod instructions;
@@ -23,6 +24,8 @@ mod release;
 mod routine;
 
 pub use classes::{CLASS_UNIT, ClassFunction, method_label, shorthand_operands};
+#[doc(hidden)]
+pub use conduct::{Capability, Conduct, Model};
 pub use instructions::Inline;
 pub use intrinsic::{COLLECTION_COUNTS, Intrinsic, Intrinsics, intrinsics, may_make_bigarrays};
 pub use observers::{Observers, Watcher};

@@ -52,18 +52,19 @@ pub(super) fn read_accepted(path: Option<&Path>, may_be_new: bool) -> Result<Str
     }
 }
 
-fn key<K: Kind>(finding: &Finding<K>) -> Key<'_> {
-    (finding.kind.describe().0, &finding.name)
+fn key<K: Kind>((name, finding): &(String, Finding<K>)) -> Key<'_> {
+    (finding.kind.describe().0, name)
 }
 
 impl Checking {
-    /// `find` gives all the findings, and which of them were asked for.
+    /// `find` gives all the findings of the kinds `sought`, and which of them were asked for.
     pub(super) fn run<K: Kind + Serialize, F: Fn(&Finding<K>) -> bool>(
         &self,
         inputs: &[PathBuf],
+        sought: &[K],
         find: impl FnOnce() -> Result<(Vec<Finding<K>>, F), Failure>,
     ) -> ExitCode {
-        self.check(inputs, find).unwrap_or_else(|failure| {
+        self.check(inputs, sought, find).unwrap_or_else(|failure| {
             output::error(&failure);
             ERROR.into()
         })
@@ -72,6 +73,7 @@ impl Checking {
     fn check<K: Kind + Serialize, F: Fn(&Finding<K>) -> bool>(
         &self,
         inputs: &[PathBuf],
+        sought: &[K],
         find: impl FnOnce() -> Result<(Vec<Finding<K>>, F), Failure>,
     ) -> Result<ExitCode, Failure> {
         self.sarif
@@ -88,22 +90,28 @@ impl Checking {
         let kinds: Vec<_> = K::ALL.iter().map(|it| it.describe().0).collect();
         let accepted =
             Accepted::parse(&file, &kinds).map_err(|line| Failure::Accepted(path.clone(), line))?;
-        let (mut findings, is_wanted) = find()?;
-        let stale = accepted.stale(findings.iter().map(key));
-        findings.retain(is_wanted);
-        let findings = accepted.sift(findings, key);
+        let (findings, is_wanted) = find()?;
+        let mut named: Vec<_> = findings
+            .into_iter()
+            .map(|it| (it.accepted_name(), it))
+            .collect();
+        let mut stale = accepted.stale(named.iter().map(key));
+        stale.retain(|entry| sought.iter().any(|it| it.describe().0 == entry.kind));
+        named.retain(|it| is_wanted(&it.1));
+        let named = accepted.sift(named, key);
+        let kept = accepted::pruned(&file, if self.prune { &stale } else { &[] });
+        let list = if self.update {
+            accepted::extended(&kept, named.iter().map(key))
+        } else {
+            kept
+        };
+        let findings: Vec<_> = named.into_iter().map(|it| it.1).collect();
 
         if let Some(path) = &self.sarif {
             output::write(Some(path), check::sarif(&findings).as_bytes())?;
         }
         if self.update || self.prune {
-            let kept = accepted::pruned(&file, if self.prune { &stale } else { &[] });
-            let text = if self.update {
-                accepted::extended(&kept, findings.iter().map(key))
-            } else {
-                kept
-            };
-            output::write(Some(&path), text.as_bytes())?;
+            output::write(Some(&path), list.as_bytes())?;
         }
         let report = Report {
             findings: &findings,

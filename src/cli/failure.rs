@@ -21,6 +21,10 @@ pub(super) enum Failure {
     #[error(transparent)]
     Unready(#[from] super::project::Unready),
     #[error(transparent)]
+    Datalog(#[from] windrow_datalog::Error),
+    #[error(transparent)]
+    Hosts(#[from] super::datalog::BadHosts),
+    #[error(transparent)]
     FactFiles(#[from] rules::fact_files::Error),
     #[error(transparent)]
     Codegen(#[from] windrow::codegen::Error),

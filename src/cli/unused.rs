@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::Args;
-use windrow::report::check::Finding;
+use windrow::report::check::{Finding, Kind};
 use windrow::{Observer, Stage};
 
 use super::checking::Checking;
@@ -35,7 +35,7 @@ pub(super) struct Unused {
 
 impl Unused {
     pub(super) fn execute(self, stages: &mut Stages) -> ExitCode {
-        self.checking.run(&self.inputs, || {
+        self.checking.run(&self.inputs, Kind::ALL, || {
             let layout = match &self.inputs[..] {
                 [folder] if folder.is_dir() => Layout::of_folder(folder)?,
                 files => Layout::of_files(files)?,

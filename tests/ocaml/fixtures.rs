@@ -19,7 +19,11 @@ const REPETITIONS: usize = 100;
 pub(crate) fn trials() -> Vec<Trial> {
     let mut trials = group("fixtures", "fixtures/ocaml", |fixture| {
         let (workspace, flags) = fixture.compile()?;
-        workspace.compare(&flags, &[])
+        workspace.compare(&flags, &[])?;
+        crate::audit::predicts(
+            &workspace,
+            &Outcome::of(&mut workspace.command("./app.bc"))?,
+        )
     });
     trials.extend(group("absent", "fixtures/absent", dead_strings_are_gone));
     trials.extend(group("benchmarks", "benches/programs", |fixture| {
@@ -72,7 +76,7 @@ fn dead_strings_are_gone(fixture: &Fixture) -> Verdict {
     Ok(())
 }
 
-fn group(name: &str, folder: &str, test: fn(&Fixture) -> Verdict) -> Vec<Trial> {
+pub(crate) fn group(name: &str, folder: &str, test: fn(&Fixture) -> Verdict) -> Vec<Trial> {
     let entries = fs::read_dir(repository(folder)).expect("the folder exists");
     let mut files: Vec<_> = entries
         .map(|entry| entry.expect("the folder is readable").path())
@@ -113,8 +117,8 @@ fn has_package(package: &str) -> Verdict<bool> {
     Ok(fs::read(archive.trim())?.starts_with(magic))
 }
 
-struct Fixture {
-    file: PathBuf,
+pub(crate) struct Fixture {
+    pub(crate) file: PathBuf,
     header: Header,
 }
 
@@ -142,7 +146,7 @@ impl Fixture {
     }
 
     /// Makes `app.bc`, and gives the flags that building it needs.
-    fn compile(&self) -> Verdict<(Workspace, Vec<String>)> {
+    pub(crate) fn compile(&self) -> Verdict<(Workspace, Vec<String>)> {
         let workspace = Workspace::new()?;
         let source = workspace.copy(&self.file)?;
         if source.ends_with(".mll") {

@@ -34,6 +34,10 @@ pub(crate) fn seeds(default: Range<u64>) -> Range<u64> {
     bounds.expect("WINDROW_PROGRAMS is START..END")
 }
 
+pub(crate) fn source(seed: u64) -> String {
+    generator::program(seed).to_string()
+}
+
 fn check(seed: u64) -> Verdict {
     let mut program = generator::program(seed);
     // A tiny set limit makes values unknown where only a large program would.

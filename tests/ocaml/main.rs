@@ -2,9 +2,11 @@
 //!
 //! `scripts/conformance` runs the long ones, whose names start with `long::`.
 
+mod audit;
 mod c_table;
 mod compilers;
 mod damaged;
+mod datalog;
 mod debugging;
 mod errors;
 mod fixtures;
@@ -37,6 +39,8 @@ use libtest_mimic::Arguments;
 fn main() -> ExitCode {
     let mut trials = fixtures::trials();
     for group in [
+        audit::trials,
+        datalog::trials,
         errors::trials,
         ocamltest::trials,
         primitives::trials,

@@ -167,6 +167,7 @@ impl Walk<'_> {
         let (parent, arm) = (self.guards.all[outer as usize].node, self.out.next_node());
         let known = match self.conditions().of(scrutinee, values) {
             Condition::Always => return outer,
+            Condition::Same(..) if self.context.is_audit() => return outer,
             Condition::Same(a, b) => {
                 let operands = [self.node(a), self.node(b)];
                 self.out.notes.identities.push(Identity {

@@ -392,13 +392,15 @@ impl<'a> Judge<'a> {
         related.sort();
         related.dedup();
         Finding {
-            range: (&entry.item.name_span).into(),
-            kind,
-            name: index.name(id),
             unit: index.name(entry.unit),
-            detail: detail.into(),
             definition: (entry.parent.is_some() && !keeps_body).then(|| (&entry.item.span).into()),
             related,
+            ..Finding::new(
+                (&entry.item.name_span).into(),
+                kind,
+                index.name(id),
+                detail.into(),
+            )
         }
     }
 }

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use hashbrown::{HashMap, HashSet};
 use windrow_analysis::{Analysis, Meaning};
 use windrow_bytecode::typed::{Literal, Point, Record, Span};
-use windrow_ir::{Body, EntitySet, LocationId, Name, Prim, Program, Simple, StaticData, Symbol};
+use windrow_ir::{Body, EntitySet, Name, Prim, Program, Simple, StaticData, Symbol};
 use windrow_rules::Node;
 
 use super::Project;
 use super::index::Index;
 use crate::Subject;
+use crate::check::span;
 
 type Literals = Vec<Option<Literal>>;
 
@@ -22,21 +23,6 @@ pub struct Runs {
     blocks: HashMap<(Span, usize), Vec<bool>>,
     /// The same for constants, which have no place, by their unit and size.
     constants: HashMap<(Name, usize), HashMap<Literals, Vec<bool>>>,
-}
-
-fn span(program: &Program, location: LocationId) -> Span {
-    let location = &program.locations[location];
-    Span {
-        file: location.file.clone(),
-        start: Point {
-            line: location.line,
-            column: location.column,
-        },
-        end: Point {
-            line: location.end_line,
-            column: location.end_column,
-        },
-    }
 }
 
 fn literals(program: &Program, fields: &[Simple]) -> Literals {
