@@ -7,7 +7,7 @@ use libtest_mimic::{Completion, Trial};
 
 use crate::support::{Outcome, Verdict, Workspace, repository, skippable_ocaml_test, succeed};
 
-const PROGRAMS: [&str; 4] = ["windrow ", "ocamlc ", "make ", "souffle "];
+const PROGRAMS: [&str; 3] = ["windrow ", "ocamlc ", "make "];
 
 /// Makes the files that every page takes for granted.
 const COMMON: &str = r#"
@@ -28,7 +28,8 @@ cp "$(ocamlc -where)/stdlib.cma" fixtures/units/*.wir . && windrow graph stdlib.
 echo Api >roots.txt && echo 'wir 1' >stubs.wir
 "#;
 
-const RESEARCH: &str = "sed -n '/^```prolog/,/^```$/{/```/!p}' docs/research.md >monomorphic.dl";
+/// Each block of rules starts with the name of its file.
+const RESEARCH: &str = "awk '/^```/ { file = \"\" } /^\\/\\/ [a-z]*[.]dl$/ { file = $2 } file { print >file }' docs/research.md";
 
 pub(crate) fn trials() -> Vec<Trial> {
     let docs = fs::read_dir(repository("docs")).expect("there are docs");
@@ -53,17 +54,18 @@ pub(crate) fn trials() -> Vec<Trial> {
         .collect()
 }
 
-/// Those in blocks of code and at the start of table cells, each with the error shown below it.
+/// Those in blocks of code, but for those marked as text, and at the start of table cells, each with the error shown below it.
 fn commands(page: &str) -> Vec<(String, Option<String>)> {
-    let (mut found, mut is_fenced) = (Vec::new(), false);
+    let (mut found, mut is_fenced, mut is_text) = (Vec::new(), false, false);
     for (line, next) in page.lines().zip(page.lines().skip(1).chain([""])) {
         is_fenced ^= line.starts_with("```");
+        is_text = is_fenced && (is_text || line == "```text");
         let cells = line
             .split("| `")
             .skip(1)
             .filter_map(|cell| cell.split('`').next());
         let block =
-            (is_fenced || line.starts_with("    ")).then(|| line.trim().trim_start_matches("$ "));
+            (!is_text && (is_fenced || line.starts_with("    "))).then(|| line.trim().trim_start_matches("$ "));
         for command in cells.filter(|cell| cell.contains('.')).chain(block) {
             let command = command.trim_start_matches("target/release/");
             if PROGRAMS.iter().any(|program| command.starts_with(program)) {
@@ -116,13 +118,8 @@ fn check(page: &str, commands: &[(String, Option<String>)]) -> Verdict<Completio
         _ => "",
     }))?;
     let has_graphviz = Outcome::of(&mut shell("command -v dot"))?.status == 0;
-    let has_souffle = Outcome::of(&mut shell("command -v souffle"))?.status == 0;
     let (text, mut missing) = (fs::read_to_string(repository(page))?, None);
     for (command, error) in commands {
-        if command.starts_with("souffle ") && !has_souffle {
-            missing = Some("Soufflé");
-            continue;
-        }
         let command = match command.split_once("| dot") {
             Some((before, _)) if !has_graphviz => {
                 missing = Some("Graphviz");
