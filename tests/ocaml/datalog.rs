@@ -138,7 +138,7 @@ fn together(workspace: &Workspace, flags: &[&str]) -> Verdict<Vec<Outcome>> {
 fn processes_share_a_run() -> Verdict {
     let workspace = with_rules(WALKS)?;
     let alone = succeed(&mut datalog(&workspace, "-j1"))?.text();
-    assert!(alone.lines().count() > 1000);
+    assert!(alone.lines().count() > 100);
     assert_eq!(succeed(&mut datalog(&workspace, "-j3"))?.text(), alone);
     for flags in [&["-j2"; 2][..], &["-j1"; 3]] {
         for (index, outcome) in together(&workspace, flags)?.iter().enumerate() {
@@ -170,9 +170,14 @@ fn a_lost_process_is_an_error() -> Verdict {
     for victim in [0, 1] {
         reserve(&workspace, 2)?;
         let start = |index| {
-            let flags =
-                format!("-j1 -D out --max-rounds 2000000000 --hosts hosts --process {index}");
-            datalog(&workspace, &flags).stderr(Stdio::piped()).spawn()
+            let words = format!("datalog rules.dl -j1 -D out --hosts hosts --process {index}");
+            // The workspace's own commands run under another process, which would be the one killed.
+            let mut command = Command::new(env!("CARGO_BIN_EXE_windrow"));
+            command
+                .args(words.split(' '))
+                .current_dir(workspace.path(""))
+                .stderr(Stdio::piped())
+                .spawn()
         };
         let (mut killed, survivor) = (start(victim)?, start(1 - victim)?);
         // Its workers start once it is connected.

@@ -64,8 +64,8 @@ fn commands(page: &str) -> Vec<(String, Option<String>)> {
             .split("| `")
             .skip(1)
             .filter_map(|cell| cell.split('`').next());
-        let block =
-            (!is_text && (is_fenced || line.starts_with("    "))).then(|| line.trim().trim_start_matches("$ "));
+        let block = (!is_text && (is_fenced || line.starts_with("    ")))
+            .then(|| line.trim().trim_start_matches("$ "));
         for command in cells.filter(|cell| cell.contains('.')).chain(block) {
             let command = command.trim_start_matches("target/release/");
             if PROGRAMS.iter().any(|program| command.starts_with(program)) {

@@ -18,11 +18,11 @@ use super::{Action, Constructor, Site, Source, Value, Way};
 use crate::{Analysis, Meaning};
 
 /// A site, before the constructors are known.
-pub(super) struct Draft<'a> {
+pub(super) struct Draft {
     pub(super) code: CodeId,
     pub(super) cont: Cont,
     action: Action,
-    pub(super) operands: &'a [Simple],
+    pub(super) operands: Vec<Simple>,
     pub(super) targets: Targets,
     pub(super) handler: Option<Var>,
 }
@@ -32,24 +32,25 @@ pub(super) struct Describer<'a> {
     pub(super) models: &'a SecondaryMap<CodeId, Option<Model>>,
     pub(super) analysis: &'a Analysis,
     pub(super) scopes: &'a Scopes<'a>,
-    callables: &'a Callables<'a>,
+    pub(super) callables: &'a Callables<'a>,
     constructors: &'a Constructors<'a>,
-    pub(super) drafts: &'a [Draft<'a>],
+    pub(super) drafts: &'a [Draft],
     pub(super) known: Vec<SecondaryMap<Cont, Option<Known>>>,
 }
 
-fn drafts<'a>(
-    modelled: &'a Modelled,
+fn drafts(
+    modelled: &Modelled,
     analysis: &Analysis,
+    scopes: &Scopes,
     callables: &Callables,
     code: CodeId,
-) -> Vec<Draft<'a>> {
+) -> Vec<Draft> {
     let body = &modelled.program.codes[code].body;
     let order = body.reverse_postorder();
     let handlers = body.handlers(&order);
     let draft = |cont: Cont| {
         let (data, mut targets) = (&body.conts[cont], Targets::default());
-        let operands = &body[data.operands];
+        let mut operands = body[data.operands].to_vec();
         let action = match data.terminator {
             Terminator::Raise(_)
                 if data.role == Role::Cold && matches!(operands[0], Simple::Symbol(_)) =>
@@ -74,7 +75,21 @@ fn drafts<'a>(
                 Action::Call
             }
             Terminator::Call(callee, _) => {
-                targets = callables.of_call(code, cont, callee, operands);
+                targets = callables.of_call(code, cont, callee, &operands);
+                // `x |> f a` applies `f` in two steps, which are put together again.
+                if let (Callee::UnknownArity, [last @ .., partial]) = (callee, &operands[..])
+                    && let Definition::Applied(first) = scopes.define(code, *partial).1
+                    && let [first @ .., function] = &body[first]
+                    && let node = analysis.nodes().operand(code, *function)
+                    && let (begun, whole) = (
+                        callables.of_value(node, first.len()),
+                        callables.of_value(node, first.len() + last.len()),
+                    )
+                    && begun.codes.is_empty()
+                    && !whole.has_unknown
+                {
+                    (operands, targets) = ([first, last, &[*function]].concat(), whole);
+                }
                 match callee {
                     Callee::Direct(it) if modelled.models[it] == Some(Model::Perform) => {
                         Action::Perform
@@ -117,7 +132,7 @@ pub(super) fn all(modelled: &Modelled, analysis: &Analysis) -> Described {
     let codes: Vec<_> = program.codes.keys().collect();
     let live = || codes.par_iter().copied().filter(|&it| analysis.is_live(it));
     let drafts: Vec<_> = live()
-        .flat_map_iter(|it| drafts(modelled, analysis, &callables, it))
+        .flat_map_iter(|it| drafts(modelled, analysis, &scopes, &callables, it))
         .collect();
     let mut callers = SecondaryMap::<_, Vec<_>>::new();
     drafts.iter().for_each(|draft| {

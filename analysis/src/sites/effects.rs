@@ -51,6 +51,21 @@ impl Describer<'_> {
             };
         }
         let resumes = |it| matches!(it, Model::Continue | Model::Discontinue);
+        // The continuations of partial applications, which another site completes.
+        let is_partial = |draft: &&Draft| {
+            let is_resumption = |it| self.models[it].is_some_and(resumes);
+            (draft.operands.len().checked_sub(1).filter(|&it| it > 0)).is_some_and(|last| {
+                self.callables
+                    .functions(self.node(draft, last))
+                    .any(is_resumption)
+            }) && self.callees(draft, resumes).next().is_none()
+        };
+        let awaiting: Vec<_> = self
+            .drafts
+            .iter()
+            .filter(is_partial)
+            .map(|it| self.node(it, 0))
+            .collect();
         for (draft, site) in self.drafts.iter().zip(sites) {
             let Some(is_whole) = self.callees(draft, resumes).map(|it| it.1).min() else {
                 continue;
@@ -58,21 +73,15 @@ impl Describer<'_> {
             if is_whole && self.is_within_handler(draft) {
                 continue;
             }
-            // A partial application got its continuation elsewhere.
-            let parameter = |(code, _): (CodeId, _)| {
-                self.analysis
-                    .nodes()
-                    .var(code, self.program.codes[code].arguments()[0])
-            };
-            let continuations: Vec<_> = match is_whole {
-                true => vec![self.node(draft, 0)],
-                false => self.callees(draft, resumes).map(parameter).collect(),
+            let continuations = match is_whole {
+                true => &[self.node(draft, 0)][..],
+                false => &awaiting,
             };
             let sources: Option<Vec<_>> = continuations
                 .iter()
                 .map(|&it| self.analysis.sources(it))
                 .collect();
-            let makers = sources.map(|all| {
+            let makers = sources.filter(|it| !it.is_empty()).map(|all| {
                 let maker = |&it| {
                     if let Meaning::Var(code, _) = self.analysis.nodes().meaning(it) {
                         Some(code)

@@ -2,8 +2,8 @@
 
 use hashbrown::HashMap;
 use windrow_ir::{
-    Binding, Body, CodeId, FunctionSlot, Prim, PrimaryMap, Program, Role, SecondaryMap, Simple,
-    Terminator, ValueSlot, Var, tag,
+    Binding, Body, Callee, CodeId, Destination, FunctionSlot, Prim, PrimaryMap, Program, Role,
+    SecondaryMap, Simple, Span, Terminator, ValueSlot, Var, tag,
 };
 
 /// How many captures and loads are followed.
@@ -27,6 +27,8 @@ pub(super) enum Definition {
     Binding(Binding),
     /// The parameter of a continuation that only one jump leads to.
     Same(Simple),
+    /// The result of applying the last of these operands to the others.
+    Applied(Span<Simple>),
     #[default]
     Other,
 }
@@ -51,6 +53,11 @@ fn definitions(body: &Body, own_closure: Option<Var>) -> SecondaryMap<Var, Defin
     for data in body.conts.values() {
         if data.role == Role::Handler {
             definitions[body[data.params][0]] = Definition::Caught;
+        }
+        if let Terminator::Call(Callee::UnknownArity, Destination::Cont(target)) = data.terminator
+            && let (&[result], 1) = (&body[body.conts[target].params], entries[target])
+        {
+            definitions[result] = Definition::Applied(data.operands);
         }
         if let Terminator::Jump(target, _) = data.terminator
             && entries[target] == 1
