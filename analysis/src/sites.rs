@@ -6,6 +6,7 @@
 mod constructors;
 mod describe;
 mod effects;
+mod formats;
 mod lexical;
 mod models;
 mod narrowing;

@@ -225,3 +225,35 @@ impl Model {
         )
     }
 }
+
+/// What a function of the standard library has to do with format strings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Formatting {
+    /// It takes a format, and in the end gives no function.
+    Entry,
+    /// It takes one of a format's arguments, or gives that to its printer.
+    Stage,
+    /// It writes what the stages have gathered.
+    Output,
+}
+
+impl Formatting {
+    /// That of a function, by its name in debugging information.
+    pub fn of(name: &[u8]) -> Option<Self> {
+        let inner = [
+            &b"Stdlib__Printf."[..],
+            b"Stdlib__Format.",
+            b"CamlinternalFormat.",
+        ]
+        .into_iter()
+        .find_map(|it| name.strip_prefix(it))?;
+        match inner {
+            b"printf" | b"eprintf" | b"fprintf" | b"sprintf" | b"bprintf" | b"asprintf" => {
+                Some(Self::Entry)
+            }
+            b"output_acc" | b"strput_acc" | b"bufput_acc" => Some(Self::Output),
+            _ => (name.starts_with(b"CamlinternalFormat.make_") && name.ends_with(b"(fun)"))
+                .then_some(Self::Stage),
+        }
+    }
+}

@@ -25,7 +25,7 @@ mod routine;
 
 pub use classes::{CLASS_UNIT, ClassFunction, method_label, shorthand_operands};
 #[doc(hidden)]
-pub use conduct::{Capability, Conduct, Model};
+pub use conduct::{Capability, Conduct, Formatting, Model};
 pub use instructions::Inline;
 pub use intrinsic::{COLLECTION_COUNTS, Intrinsic, Intrinsics, intrinsics, may_make_bigarrays};
 pub use observers::{Observers, Watcher};

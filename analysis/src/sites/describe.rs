@@ -14,7 +14,7 @@ use super::lexical::{Definition, Lexical, Scopes};
 use super::models::Modelled;
 use super::narrowing::{Known, Tests, narrowing};
 use super::targets::{Callables, Targets};
-use super::{Action, Constructor, Site, Source, Value, Way};
+use super::{Action, Constructor, Site, Source, Value, Way, formats};
 use crate::{Analysis, Meaning};
 
 /// A site, before the constructors are known.
@@ -67,6 +67,7 @@ fn drafts(
                 targets = Targets {
                     codes: methods.map(|it| (it.1, false)).collect(),
                     has_unknown: true,
+                    ..Targets::default()
                 };
                 Action::Send
             }
@@ -89,6 +90,16 @@ fn drafts(
                     && !whole.has_unknown
                 {
                     (operands, targets) = ([first, last, &[*function]].concat(), whole);
+                }
+                if callee == Callee::UnknownArity {
+                    formats::separate(
+                        &modelled.program,
+                        analysis.nodes(),
+                        callables,
+                        code,
+                        &operands,
+                        &mut targets,
+                    );
                 }
                 match callee {
                     Callee::Direct(it) if modelled.models[it] == Some(Model::Perform) => {
@@ -289,7 +300,12 @@ impl Describer<'_> {
                 flowing(&mut self.conduct(draft, function, &mut capabilities).into_iter())
             }
             (_, Terminator::Call(Callee::KnownArity | Callee::UnknownArity, _)) => {
-                self.value(draft, draft.operands[draft.operands.len() - 1], callees)
+                let mut value =
+                    self.value(draft, draft.operands[draft.operands.len() - 1], callees);
+                value
+                    .sources
+                    .extend(draft.targets.printers.iter().map(|&it| (it, Way::Flow)));
+                value
             }
             _ => flowing(&mut { callees }),
         };

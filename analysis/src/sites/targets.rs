@@ -4,6 +4,7 @@ use hashbrown::{HashMap, HashSet};
 use windrow_ir::{Callee, CodeId, Cont, EntityRef, EntitySet, Program, Simple};
 use windrow_rules::{Field, Node, Widget};
 
+use super::Source;
 use crate::accumulator::Definition;
 use crate::connect::Route;
 use crate::{Analysis, Meaning, Refinement};
@@ -13,6 +14,8 @@ pub(super) struct Targets {
     /// Sorted. The flag says that the call's first arguments are that function's parameters.
     pub(super) codes: Vec<(CodeId, bool)>,
     pub(super) has_unknown: bool,
+    /// The arguments that a format calls.
+    pub(super) printers: Vec<Source>,
 }
 
 pub(super) struct Callables<'a> {
@@ -167,7 +170,7 @@ impl<'a> Callables<'a> {
             (Callee::Direct(target), _) => {
                 return Targets {
                     codes: vec![(target, true)],
-                    has_unknown: false,
+                    ..Targets::default()
                 };
             }
             (_, Some(Route::Direct(target))) => {
