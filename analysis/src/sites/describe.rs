@@ -208,11 +208,19 @@ pub(super) fn all(modelled: &Modelled, analysis: &Analysis) -> Described {
         .filter(|it| matches!(it.action, Action::Raise | Action::Check));
     let mut escaping = constructors.strays(raised.map(|it| describer.node(it, 0)));
     escaping.retain(|it| !matches!(it, Source::Constructor(index) if all[*index].is_effect));
+    let literal: HashSet<_> = drafts
+        .iter()
+        .flat_map(|it| &it.targets.literal_printers)
+        .collect();
     escaping.extend(
         codes
             .iter()
             .copied()
-            .filter(|&it| callables.escaping.contains(it))
+            .filter(|&it| {
+                callables.escaping.contains(it)
+                    && !formats::is_stage(program, it)
+                    && !literal.contains(&it)
+            })
             .map(Source::Function),
     );
     (

@@ -16,6 +16,8 @@ pub(super) struct Targets {
     pub(super) has_unknown: bool,
     /// The arguments that a format calls.
     pub(super) printers: Vec<Source>,
+    /// Those that are written in the call. They only seem to escape, by meeting other formats' arguments.
+    pub(super) literal_printers: Vec<CodeId>,
 }
 
 pub(super) struct Callables<'a> {
