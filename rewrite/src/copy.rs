@@ -16,7 +16,7 @@ pub(crate) fn rough_size(body: &Body) -> usize {
 
 /// Whether a program is so small beside the runtime that its code can grow wherever that may gain speed.
 pub(crate) fn is_roomy(program: &Program) -> bool {
-    const LARGEST: usize = 25_000;
+    const LARGEST: usize = 9_000;
     program
         .codes
         .values()
