@@ -259,20 +259,21 @@ fn name_functors(
                 .filter(|member| !member.name.ends_with(NAMELESS))
         };
         let own = &functions[id].name;
-        let modules = named().map(|member| match common_path(own, &member.name) {
-            // A lazy value in the functor's body has the functor's name.
-            path if path == member.name && path != own => path,
-            _ => member.name.rsplit_once('.').map_or("", |parts| parts.0),
-        });
-        let Some(module) = modules.reduce(common_path) else {
-            continue;
+        let is_module = |module: &&str| {
+            module.len() > units[program.codes[id].unit].name.len()
+                && module
+                    .rsplit('.')
+                    .next()
+                    .is_some_and(|last| last.starts_with(char::is_uppercase))
         };
-        let is_module = module.len() > units[program.codes[id].unit].name.len()
-            && module
-                .rsplit('.')
-                .next()
-                .is_some_and(|last| last.starts_with(char::is_uppercase));
-        if is_module
+        // A lazy value in the functor's body has the functor's own name, and so hides it.
+        let common = |skips_lazy: bool| {
+            let is_lazy = |name: &str| name != own && common_path(own, name) == name;
+            let others = named().filter(|it| !(skips_lazy && is_lazy(&it.name)));
+            let modules = others.map(|it| it.name.rsplit_once('.').map_or("", |parts| parts.0));
+            modules.reduce(common_path).filter(is_module)
+        };
+        if let Some(module) = common(false).or_else(|| common(true))
             && (own.ends_with(NAMELESS) || (own != module && common_path(own, module) == module))
         {
             let first = named()
