@@ -49,6 +49,7 @@ pub(super) struct SideTable {
 }
 
 impl SideTable {
+    #[cfg(any(feature = "sqlite", feature = "datalog"))]
     pub(super) fn names_nodes(&self) -> bool {
         ["node", "arm", "tested", "copy"].contains(&self.name)
     }
