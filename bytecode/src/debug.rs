@@ -132,12 +132,7 @@ impl<'a> Reader<'a> {
     }
 
     fn name(&mut self, string: Value) -> Result<Name, Damage> {
-        let bytes = self.heap.string(string)?;
-        Ok(self
-            .names
-            .entry(bytes)
-            .or_insert_with(|| bytes.into())
-            .clone())
+        self.heap.shared_name(string, &mut self.names)
     }
 
     fn event(&mut self, event: Value, offset: usize) -> Result<(), Damage> {

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use windrow_ir::Number;
+use hashbrown::HashMap;
+use windrow_ir::{Name, Number};
 
 use crate::Damage;
 
@@ -126,6 +127,16 @@ impl<'a> Heap<'a> {
             View::String(bytes) => Ok(bytes),
             _ => Err(Damage::Shape),
         }
+    }
+
+    /// A string as a name, which equal strings share.
+    pub(crate) fn shared_name<'h>(
+        &'h self,
+        value: Value,
+        names: &mut HashMap<&'h [u8], Name>,
+    ) -> Result<Name, Damage> {
+        let bytes = self.string(value)?;
+        Ok(names.entry(bytes).or_insert_with(|| bytes.into()).clone())
     }
 
     pub(crate) fn list(&self, mut value: Value) -> Result<Vec<Value>, Damage> {

@@ -176,12 +176,7 @@ impl<'a> Walk<'a> {
     }
 
     pub(super) fn name(&mut self, string: Value) -> Step<Name> {
-        let bytes = self.heap.string(string)?;
-        Ok(self
-            .names
-            .entry(bytes)
-            .or_insert_with(|| bytes.into())
-            .clone())
+        self.heap.shared_name(string, &mut self.names)
     }
 
     pub(super) fn span(&mut self, location: Value) -> Step<Span> {
