@@ -136,7 +136,7 @@ impl Answer {
         }
         let word = |value: &Value| match *value {
             Value::Symbol(text) => symbols.0.get_index_of(text).map(|it| it as Word),
-            number => Some(crate::values::Interner::default().word(number)),
+            number => number.bits().ok(),
         };
         let words = row
             .iter()

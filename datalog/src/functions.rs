@@ -243,9 +243,7 @@ fn of_real(ty: Type, real: f64) -> Word {
 fn convert(from: Type, to: Type, word: Word, symbols: &Symbols) -> Option<Word> {
     Some(match (from, to) {
         _ if from == to => word,
-        (Type::Symbol, _) => {
-            crate::values::Interner::default().word(to.parse(&symbols.text(word))?)
-        }
+        (Type::Symbol, _) => to.parse(&symbols.text(word))?.bits().ok()?,
         (Type::Float, Type::Symbol) => symbols.intern(&format!("{:.6}", real(from, word))),
         (_, Type::Symbol) => symbols.intern(&real(from, word).to_string()),
         _ => of_real(to, real(from, word)),

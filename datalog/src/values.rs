@@ -80,7 +80,17 @@ impl fmt::Display for Type {
     }
 }
 
-impl Value<'_> {
+impl<'a> Value<'a> {
+    /// A number's word, or else the text that needs one.
+    pub(crate) fn bits(self) -> Result<Word, &'a str> {
+        match self {
+            Self::Number(it) => Ok(it as Word),
+            Self::Unsigned(it) => Ok(it),
+            Self::Float(it) => Ok(float(it)),
+            Self::Symbol(text) => Err(text),
+        }
+    }
+
     pub(crate) fn ty(self) -> Type {
         match self {
             Self::Number(_) => Type::Number,
@@ -118,14 +128,9 @@ pub(crate) struct Interner(pub(crate) IndexSet<Arc<str>, hashbrown::DefaultHashB
 
 impl Interner {
     pub(crate) fn word(&mut self, value: Value) -> Word {
-        match value {
-            Value::Number(it) => it as Word,
-            Value::Unsigned(it) => it,
-            Value::Float(it) => float(it),
-            Value::Symbol(text) => (self.0.get_index_of(text))
-                .unwrap_or_else(|| self.0.insert_full(text.into()).0)
-                as Word,
-        }
+        value.bits().unwrap_or_else(|text| {
+            (self.0.get_index_of(text)).unwrap_or_else(|| self.0.insert_full(text.into()).0) as Word
+        })
     }
 
     pub(crate) fn value(&self, ty: Type, word: Word) -> Value<'_> {
