@@ -59,9 +59,11 @@ pub(super) fn separate(
     let gives_arguments = calls_printf || targets.codes.iter().any(is_stage);
     targets.codes.retain(|it| !is_stage(it));
     targets.has_unknown &= !calls_printf && role(code) != Some(Formatting::Output);
+    if !gives_arguments || role(code).is_some_and(|it| it != Formatting::Entry) {
+        return;
+    }
     let wanted = operands.iter().find_map(|&it| printer_count(program, it));
-    if !gives_arguments || role(code).is_some_and(|it| it != Formatting::Entry) || wanted == Some(0)
-    {
+    if wanted == Some(0) {
         return;
     }
     let arguments = operands[..operands.len() - 1].iter();
