@@ -8,7 +8,6 @@
 mod contents;
 mod descriptor;
 mod liveness;
-mod machine;
 #[cfg(test)]
 mod tests;
 
@@ -18,9 +17,9 @@ use hashbrown::HashMap;
 use windrow_ir::{EntitySet, SecondaryMap};
 
 use crate::Runtime;
-use crate::cfg::{Cfg, Class, Label, Op, Operand, Order, Point, Terminator, VReg};
+use crate::cfg::{Cfg, Class, Function, Label, Op, Operand, Order, Point, Terminator, VReg};
+use crate::machine::{Frame, Machine, MachineCode};
 use crate::value::UNIT;
-use crate::x86::{Convention, Frame, MachineCode};
 use contents::Contents;
 use descriptor::Descriptor;
 use liveness::Liveness;
@@ -74,6 +73,7 @@ struct Checker<'a> {
     derived: EntitySet<VReg>,
     cfg: &'a Cfg,
     runtime: &'a Runtime,
+    machine: &'a Machine,
     shapes: &'a [u8],
     /// By point.
     frames: Vec<Frame>,
@@ -114,6 +114,7 @@ pub(crate) fn check(
         derived: liveness::derived_pointers(source, order),
         cfg,
         runtime,
+        machine: runtime.machine(),
         shapes: &code.shapes,
         frames,
         ways_in,
@@ -223,7 +224,7 @@ impl Checker<'_> {
     }
 
     fn bind_received(&self, label: Label, contents: &mut Contents) {
-        let mut registers = Convention::OCAML;
+        let mut registers = self.machine.registers.ocaml;
         for param in self.source[label].params() {
             if let Some(reg) = registers.next(self.source.classes[param] == Class::Float) {
                 contents.define(Operand::Reg(reg), param);
@@ -250,7 +251,10 @@ impl Checker<'_> {
                 instruction.result,
                 cfg.args(instruction.args),
             );
-            let is_allowed = machine::may_write(result, op, self.runtime);
+            let is_allowed = match result {
+                Operand::Reg(reg) => self.machine.effects.may_write(reg, op, self.runtime),
+                _ => true,
+            };
             require(is_allowed, Misstep::WrongPlace(result))?;
             match op {
                 Op::Move => walk.contents.copy(result, args[0]),
@@ -265,7 +269,8 @@ impl Checker<'_> {
                     continue;
                 }
             }
-            walk.contents.destroy(machine::destroyed(op, result, args));
+            walk.contents
+                .destroy(self.machine.effects.destroyed(op, result, args));
         }
         walk.at = walk.at.next();
         if cfg[label].exit.terminator.is_jump() {
@@ -293,7 +298,8 @@ impl Checker<'_> {
             self.read(self.source.args(selected.args), args, &walk.contents)?;
         }
         walk.contents.forget_constants();
-        walk.contents.destroy(machine::destroyed(op, result, args));
+        walk.contents
+            .destroy(self.machine.effects.destroyed(op, result, args));
         match selected.and_then(|it| it.result.var()) {
             Some(var) => {
                 let suits = matches!(result, Operand::Reg(_)) && self.suits(result, var);
@@ -327,11 +333,11 @@ impl Checker<'_> {
         );
         self.read(wanted, args, &walk.contents)?;
         let floats = wanted.iter().map(|&arg| self.source.is_float(arg));
-        if let Some(place) = machine::misplaced_argument(terminator, args, floats) {
+        if let Some(place) = misplaced_argument(self.machine, terminator, args, floats) {
             return Err(Misstep::WrongPlace(place));
         }
         walk.contents.forget_constants();
-        (walk.contents).destroy(machine::destroyed_by_exit(&block.exit, args));
+        (walk.contents).destroy(self.machine.effects.destroyed_by_exit(&block.exit, args));
         if terminator.is_call() && terminator.external().is_none_or(|call| call.allocates) {
             self.collect(walk, Some(terminator))?;
         }
@@ -408,4 +414,28 @@ impl Checker<'_> {
         contents.retain(|place, name| name.var().is_some_and(is_pointer) == is_root(place));
         Ok(())
     }
+}
+
+/// An argument that is not where the callee, the caller or the handler will look for it.
+fn misplaced_argument(
+    machine: &Machine,
+    terminator: Terminator,
+    args: &[Operand],
+    floats: impl Iterator<Item = bool>,
+) -> Option<Operand> {
+    let (mut registers, passed) = match terminator {
+        Terminator::Call(Function::Direct(_))
+        | Terminator::TailCall(Function::Direct(_))
+        | Terminator::Return
+        | Terminator::Raise(_) => (machine.registers.ocaml, args),
+        Terminator::Call(_) | Terminator::TailCall(_) => {
+            (machine.registers.ocaml, args.split_last()?.1)
+        }
+        Terminator::External(_) | Terminator::CallNoReturn(_) => (machine.registers.c, args),
+        _ => return None,
+    };
+    let mut passed = passed.iter().copied().zip(floats);
+    passed
+        .find(|&(place, is_float)| registers.next(is_float).map(Operand::Reg) != Some(place))
+        .map(|found| found.0)
 }

@@ -5,11 +5,11 @@ use windrow_ir::CodeId;
 use crate::cfg::{Cfg, Order, Point};
 use crate::check::{self, Selected};
 use crate::error::{Cause, Miscompilation};
+use crate::machine::MachineCode;
 use crate::park::{self, Parking};
 use crate::plan::Plan;
 use crate::target::{Named, Stub, Target};
-use crate::x86::MachineCode;
-use crate::{Error, emit, regalloc, select, stubs};
+use crate::{Error, regalloc, select, stubs};
 
 /// A frame descriptor gives the frame's size in 16 bits.
 const LARGEST_FRAME: i32 = 0xffe0;
@@ -29,7 +29,7 @@ pub(crate) fn allocate(
 ) -> Result<Allocated, Error> {
     let limit = |why| {
         Err(Error::Limit(
-            Named(target, plan.program).to_string().into(),
+            Named(target, plan.names()).to_string().into(),
             why,
         ))
     };
@@ -50,6 +50,7 @@ pub(crate) fn allocate(
 fn lay_out(plan: &Plan<'_>, mut cfg: Cfg, parking: Parking) -> Allocated {
     let order = Order::new(&mut cfg);
     cfg.prune(&order);
+    (plan.runtime.machine().select)(&mut cfg, &order);
     cfg.options.stress = plan.options.stress;
     cfg.hoist(&order, plan.headers_are_fixed());
     let order = park::park(&mut cfg, order, plan, parking);
@@ -70,12 +71,14 @@ impl Allocated {
         target: Target,
         listed: bool,
     ) -> Result<MachineCode, Error> {
-        let emit = || emit::emit(&self.cfg, plan.runtime, listed.then_some(plan.program));
+        let emit = || {
+            (plan.runtime.machine().emit)(&self.cfg, plan.runtime, listed.then_some(plan.names()))
+        };
         let Some(selected) = &self.selected else {
             return Ok(emit());
         };
         let wrong = |point, cause| Miscompilation {
-            function: Named(target, plan.program).to_string().into(),
+            function: Named(target, plan.names()).to_string().into(),
             point,
             cause,
         };
@@ -95,6 +98,10 @@ pub(crate) fn code(plan: &Plan<'_>, id: CodeId, listed: bool) -> Result<MachineC
 pub(crate) fn stub(plan: &Plan<'_>, stub: Stub, listed: bool) -> Result<MachineCode, Error> {
     match stubs::graph(plan, stub) {
         Some(cfg) => allocate(plan, stub.into(), || cfg.clone())?.emit(plan, stub.into(), listed),
-        None => Ok(stubs::assemble(plan, stub, listed.then_some(plan.program))),
+        None => Ok((plan.runtime.machine().stub)(
+            stub,
+            plan.runtime,
+            listed.then_some(plan.names()),
+        )),
     }
 }

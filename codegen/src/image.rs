@@ -15,12 +15,12 @@ use hashbrown::{HashMap, HashSet};
 use windrow_ir::stamp::Frequency;
 use windrow_ir::{CodeId, EntityRef, PredefinedException, Simple, StaticData, Symbol};
 
+use crate::machine::MachineCode;
 use crate::plan::Plan;
 use crate::target::{Stub, Table, Target};
 use crate::value::Entries;
-use crate::x86::{Fixup, MachineCode};
 use crate::{Error, function};
-pub(crate) use pack::unpack;
+pub(crate) use pack::Kind;
 pub use shares::Share;
 
 /// What the runtime calls by name.
@@ -97,7 +97,7 @@ impl<'a> Image<'a> {
             let Some(code) = code else { continue };
             for reference in &code.references {
                 pending.push(reference.target);
-                if reference.fixup == Fixup::ThreadLocal {
+                if reference.target == Target::Table(Table::Overflow) {
                     image.overflow_bytes = image.overflow_bytes.max(reference.addend as u32 + 8);
                 }
             }
@@ -177,12 +177,7 @@ impl<'a> Image<'a> {
     }
 
     pub(crate) fn write(&self) -> Result<Vec<u8>, Error> {
-        let unwind = || {
-            self.plan
-                .options
-                .symbols
-                .then(|| unwind::tables(&self.functions))
-        };
+        let unwind = || self.plan.options.symbols.then(|| unwind::tables(self));
         let dwarf = || self.plan.options.debug_info.then(|| dwarf::sections(self));
         let ((data, unwind), dwarf) =
             rayon::join(|| rayon::join(|| data::Data::new(self), unwind), dwarf);

@@ -33,6 +33,7 @@ mod emit;
 mod error;
 mod function;
 mod image;
+mod machine;
 mod park;
 mod plan;
 mod regalloc;
@@ -141,10 +142,10 @@ fn each_graph(
     show: impl Fn(Listing<'_>, usize) -> String + Send + Sync,
 ) -> Result<Vec<String>, Error> {
     each_code(plan.program, |id| {
-        let (name, program) = (Target::Code(id), plan.program);
+        let (name, names) = (Target::Code(id), plan.names());
         // The graphs are not checked: they are where one looks up the place of a fault.
         let cfg = &function::allocate(plan, name, || select::select(plan, id))?.cfg;
-        Ok(show(Listing { cfg, name, program }, id.index()))
+        Ok(show(Listing { cfg, name, names }, id.index()))
     })
 }
 
@@ -170,7 +171,7 @@ pub fn asm_text(program: &Program, runtime: &Runtime, options: &Options) -> Resu
     let program = &*vectors::split(program);
     let plan = Plan::new(program, runtime, options)?;
     let listings: Vec<String> = (image(&plan, true)?.functions.iter())
-        .map(|it| format!("{}:\n{}", Named(it.target, program), it.code.listing))
+        .map(|it| format!("{}:\n{}", Named(it.target, plan.names()), it.code.listing))
         .collect();
     Ok(listings.join("\n"))
 }

@@ -58,7 +58,7 @@ pub(crate) fn park(cfg: &mut Cfg, order: Order, plan: &Plan<'_>, parking: Parkin
     let mut areas = Areas::new(cfg, stays);
     let flow = Flow::new(cfg, &order, &areas.cells, &reassigned);
     areas.place(cfg, &order, &flow);
-    let out = Builder::resume(std::mem::take(cfg), plan.runtime.max_young_words);
+    let out = Builder::resume(std::mem::take(cfg), plan.runtime);
     *cfg = rewrite::rewrite(out, &order, &areas, flow, &reassigned);
     Order::new(cfg)
 }

@@ -8,6 +8,7 @@ use windrow_ir::{
 };
 use windrow_runtime::Observers;
 
+use crate::target::Names;
 use crate::{Error, Options, Runtime, SlotConstraints, SlotOffsets};
 
 pub(crate) struct Plan<'a> {
@@ -47,6 +48,13 @@ impl<'a> Plan<'a> {
             observers,
             call_order,
         })
+    }
+
+    pub(crate) fn names(&self) -> Names<'a> {
+        Names {
+            program: self.program,
+            machine: self.runtime.machine(),
+        }
     }
 
     /// Whether this call is one of those that break every cycle of calls with a poll.

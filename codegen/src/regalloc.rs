@@ -20,11 +20,9 @@ use smallvec::SmallVec;
 use windrow_ir::EntityRef;
 
 use crate::Runtime;
-use crate::cfg::{
-    Cfg, Class, Instruction, Label, Op, Operand, Operands, Order, Span, Terminator, VReg,
-};
-use crate::x86::Reg;
-use constraints::{Hint, PRESERVED_BY_C, WORDS};
+use crate::cfg::{Cfg, Class, Instruction, Label, Op, Operand, Operands, Order, Span, VReg};
+use crate::machine::{Machine, Reg, RegSet, WORDS};
+use constraints::Hint;
 use liveness::Liveness;
 use moves::Moves;
 use state::{Home, Variable};
@@ -33,20 +31,21 @@ struct Allocator<'a> {
     /// Its instructions and operands are the allocated ones.
     cfg: &'a mut Cfg,
     order: &'a Order,
+    machine: &'a Machine,
     live: &'a Liveness,
     instructions: &'a [Instruction],
     operands: &'a [Operand],
     hints: Vec<Hint>,
     pressure: Vec<[i32; 2]>,
-    allocatable: u32,
+    allocatable: RegSet,
 
     block: Label,
     position: u32,
     /// That of the instruction being allocated, which its moves share.
     stamp: Option<crate::cfg::StampId>,
     variables: Vec<Variable>,
-    holders: [Option<VReg>; 32],
-    free: u32,
+    holders: [Option<VReg>; RegSet::BITS as usize],
+    free: RegSet,
     /// The variables that are in their slots, and perhaps some that have since died.
     saved: Vec<VReg>,
 
@@ -62,22 +61,23 @@ struct Boundary {
     /// The arguments of its jump, before allocation.
     passed: Span,
     /// For a loop's header, the registers of its parameters.
-    carried: u32,
+    carried: RegSet,
 }
 
 /// Replaces the variables of `cfg` by registers and slots, and lays out its blocks.
 pub(crate) fn allocate(cfg: &mut Cfg, order: &Order, runtime: &Runtime) {
-    let live = Liveness::new(cfg, order);
+    let (live, machine) = (Liveness::new(cfg, order), runtime.machine());
     let (hints, pressure) = (
-        constraints::hints(cfg, order),
+        constraints::hints(machine, cfg, order),
         live.loop_pressure(cfg, order),
     );
     let room = (2 * cfg.instructions.len() + 8, 2 * cfg.operands.len() + 8);
     let instructions = std::mem::replace(&mut cfg.instructions, Vec::with_capacity(room.0));
     let operands = std::mem::replace(&mut cfg.operands, Vec::with_capacity(room.1));
-    let allocatable = constraints::allocatable(runtime);
+    let allocatable = machine.constraints.allocatable(runtime);
     let mut allocator = Allocator {
         order,
+        machine,
         live: &live,
         instructions: &instructions,
         operands: &operands,
@@ -88,7 +88,7 @@ pub(crate) fn allocate(cfg: &mut Cfg, order: &Order, runtime: &Runtime) {
         position: 0,
         stamp: None,
         variables: vec![Variable::default(); cfg.classes.len()],
-        holders: [None; 32],
+        holders: [None; RegSet::BITS as usize],
         free: allocatable,
         saved: Vec::new(),
         homes: Vec::with_capacity(8 * cfg.blocks.len()),
@@ -173,12 +173,13 @@ impl Allocator<'_> {
             }
             _ => {}
         }
+        let asked = self.machine.constraints;
         let may_load = !matches!(op, Op::Init(_) | Op::Move);
         let placed = self.place(args, may_load, |index| {
-            constraints::needs_register(op, args, index)
+            asked.needs_register(op, args, index)
         });
-        let clobbers = constraints::clobbers(op, args);
-        self.vacate(clobbers, !clobbers & !registers_in(&placed));
+        let clobbers = asked.clobbers(op, args);
+        self.vacate(clobbers, !clobbers & !Operand::registers(&placed));
         self.release_dead(args);
         let result = match result.var() {
             Some(local) if self.cfg.is_local(local) => {
@@ -221,7 +222,8 @@ impl Allocator<'_> {
                 }),
                 Operand::None => None,
                 _ => needs(index).then(|| {
-                    let reg = self.take_register(None, WORDS & !locked);
+                    let class = constraints::registers_for(self.cfg.is_float(arg));
+                    let reg = self.take_register(None, class & !locked);
                     self.emit(Op::Move, Operand::Reg(reg), &[arg]);
                     reg
                 }),
@@ -233,9 +235,10 @@ impl Allocator<'_> {
     }
 
     fn result_register(&mut self, var: VReg, op: Op, args: &[Operand]) -> Reg {
-        let allowed = self.registers_for(var);
+        let (allowed, asked) = (self.registers_for(var), self.machine.constraints);
         let is_free = |reg: &Reg| self.free & allowed & reg.bit() != 0;
-        let tied = constraints::tied_arguments(op)
+        let tied = asked
+            .tied_arguments(op)
             .iter()
             .filter_map(|&index| match args[index] {
                 Operand::Reg(reg) => Some(reg).filter(is_free),
@@ -243,12 +246,11 @@ impl Allocator<'_> {
             });
         let tied: SmallVec<[Reg; 2]> = tied.collect();
         let hint = self.hint(var).filter(is_free);
-        // An addition can write any register, as `lea`.
-        let is_flexible = op == Op::Arith(crate::cfg::Arith::Add);
+        let is_flexible = asked.writes_anywhere(op);
         let preferred = (hint.filter(|reg| is_flexible || tied.contains(reg)))
             .or(tied.first().copied())
             .or(hint)
-            .or(constraints::natural_result(op));
+            .or(asked.natural_result(op));
         self.take_register(preferred, allowed)
     }
 
@@ -259,14 +261,15 @@ impl Allocator<'_> {
         if exit.terminator.is_jump() {
             self.boundaries[label.index()].passed = exit.args;
         } else if let Some(registers) =
-            constraints::argument_registers(self.cfg, exit.terminator, args)
+            constraints::argument_registers(self.machine, self.cfg, exit.terminator, args)
         {
             placed.extend(registers.into_iter().map(Operand::Reg));
             self.call(label, args, &placed);
         } else {
-            let needs_first =
-                matches!(exit.terminator, Terminator::IntTest(_) | Terminator::Switch);
-            placed = self.place(args, true, |index| index == 0 && needs_first);
+            let asked = self.machine.constraints;
+            placed = self.place(args, true, |index| {
+                asked.exit_needs_register(exit.terminator, args, index)
+            });
             let first = args.first().and_then(|arg| arg.var());
             self.cfg[label].exit.consumes_first = first.is_some_and(|var| self.is_dead(var));
             self.release_dead(args);
@@ -278,7 +281,11 @@ impl Allocator<'_> {
     fn call(&mut self, label: Label, args: &[Operand], registers: &[Operand]) {
         let terminator = self.cfg[label].exit.terminator;
         let collects = terminator.external().is_none_or(|call| call.allocates);
-        let kept = if collects { 0 } else { PRESERVED_BY_C };
+        let kept = if collects {
+            0
+        } else {
+            self.machine.registers.preserved_by_c
+        };
         let sources = args.iter().map(|&arg| self.locate(arg));
         let moves: Moves = registers.iter().copied().zip(sources).collect();
         self.vacate(!kept, kept);
@@ -301,7 +308,9 @@ impl Allocator<'_> {
     }
 
     fn copy_at_once(&mut self, moves: Moves) {
-        moves::sequence(moves, |to, from| self.emit(Op::Move, to, &[from]));
+        moves::sequence(moves, &self.machine.registers, |to, from| {
+            self.emit(Op::Move, to, &[from])
+        });
     }
 
     /// Every copy of every live value.
@@ -358,11 +367,4 @@ impl Allocator<'_> {
             }
         }
     }
-}
-
-fn registers_in(operands: &[Operand]) -> u32 {
-    operands.iter().fold(0, |set, operand| match operand {
-        Operand::Reg(reg) => set | reg.bit(),
-        _ => set,
-    })
 }

@@ -7,6 +7,7 @@ use windrow_runtime::{Feature, Release};
 
 pub(crate) use self::barrier::{Barrier, Marking};
 use crate::Error;
+use crate::machine::{Architecture, Machine};
 
 /// What an installed OCaml says about its runtime. The caller reads the files.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +29,7 @@ pub struct RuntimeFacts<'a> {
 /// The runtime that an object is compiled for.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Runtime {
+    pub(crate) architecture: Architecture,
     pub(crate) release: Release,
     pub(crate) frame_pointers: bool,
     pub(crate) state: DomainState,
@@ -109,6 +111,7 @@ impl Runtime {
             (None, "exception_pointer", "ref_table")
         };
         Ok(Self {
+            architecture: Architecture::Amd64,
             release,
             barrier: barrier(release)?,
             frame_pointers: facts.frame_pointers,
@@ -129,7 +132,11 @@ impl Runtime {
         })
     }
 
-    /// Whether it follows `rbp` when it moves a stack, as any callback may make it do. Our code
+    pub(crate) fn machine(&self) -> &'static Machine {
+        self.architecture.machine()
+    }
+
+    /// Whether it follows frame pointers when it moves a stack, as any callback may make it do. Our code
     /// keeps no such chain, and so ends it with zero on each way in.
     pub(crate) fn follows_frame_chain(&self) -> bool {
         self.frame_pointers && self.fibers.is_some()

@@ -114,7 +114,7 @@ pub(crate) fn select(plan: &Plan<'_>, id: CodeId) -> Cfg {
         .iter()
         .map(|&var| class(body.vars[var]))
         .collect();
-    let (out, params) = Builder::new(&classes, plan.runtime.max_young_words);
+    let (out, params) = Builder::new(&classes, plan.runtime);
     let unknown = Known {
         operand: Operand::None,
         form: Form::Plain,

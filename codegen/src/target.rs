@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use windrow_ir::{CodeId, ExternId, Symbol};
+use windrow_ir::{CodeId, ExternId, Program, Symbol};
 use windrow_runtime::Routine;
 
-use crate::x86::Reg;
+use crate::machine::{Machine, Reg};
 
 /// Something with an address in the finished executable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -55,7 +55,7 @@ pub(crate) enum Stub {
     Allocate(u32),
     /// Enters the collector of a runtime with frame pointers.
     Collect,
-    /// Stores this register at the address in the scratch register, with the write barrier.
+    /// Stores this register at the address in a scratch register, with the write barrier.
     Modify(Reg),
     /// Marks the value about to be overwritten.
     Darken,
@@ -68,7 +68,7 @@ pub(crate) enum Stub {
     },
     /// Makes room on the stack for a small frame, if there is none.
     CheckStack,
-    /// Makes room for as many words as the scratch register says.
+    /// Makes room for as many words as a scratch register says.
     GrowStack,
     /// The first frame of every fiber.
     FiberStart,
@@ -168,22 +168,36 @@ impl From<Stub> for Target {
     }
 }
 
+/// What names targets and registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Names<'a> {
+    pub(crate) program: &'a Program,
+    pub(crate) machine: &'a Machine,
+}
+
+impl Names<'_> {
+    pub(crate) fn register(self, reg: Reg) -> String {
+        (self.machine.registers.name)(reg)
+    }
+}
+
 /// The name that debuggers know a function by. Its copies share it, so that one breakpoint stops in all.
-pub(crate) fn symbol_name(target: Target, program: &windrow_ir::Program) -> String {
+pub(crate) fn symbol_name(target: Target, names: Names<'_>) -> String {
+    let program = names.program;
     match target {
         Target::Code(id) if !program.codes[id].name.is_empty() => {
             program.codes[id].name.to_string()
         }
-        _ => Named(target, program).to_string(),
+        _ => Named(target, names).to_string(),
     }
 }
 
 /// A target's name in listings, where no two are alike.
-pub(crate) struct Named<'a>(pub(crate) Target, pub(crate) &'a windrow_ir::Program);
+pub(crate) struct Named<'a>(pub(crate) Target, pub(crate) Names<'a>);
 
 impl fmt::Display for Named<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let program = self.1;
+        let (names, program) = (self.1, self.1.program);
         match self.0 {
             Target::Code(id) => {
                 let code = &program.codes[id];
@@ -208,11 +222,7 @@ impl fmt::Display for Named<'_> {
                 Stub::Tuplify(count) => write!(f, "caml_tuplify{count}"),
                 Stub::Send(count) => write!(f, "caml_send{count}"),
                 Stub::CallC(callee) | Stub::CallNoAlloc(callee) => {
-                    write!(
-                        f,
-                        "windrow_call_{}",
-                        Named(Target::Foreign(callee), program)
-                    )
+                    write!(f, "windrow_call_{}", Named(Target::Foreign(callee), names))
                 }
                 Stub::Routine(routine) => {
                     write!(f, "windrow_{}", format!("{routine:?}").to_lowercase())
@@ -220,7 +230,7 @@ impl fmt::Display for Named<'_> {
                 Stub::Compare { is_total: true } => f.write_str("windrow_compare"),
                 Stub::Compare { is_total: false } => f.write_str("windrow_compare_partial"),
                 Stub::Allocate(words) => write!(f, "windrow_allocate{words}"),
-                Stub::Modify(reg) => write!(f, "windrow_modify_{reg}"),
+                Stub::Modify(reg) => write!(f, "windrow_modify_{}", names.register(reg)),
                 Stub::Collect => f.write_str("windrow_collect"),
                 Stub::Darken => f.write_str("windrow_darken"),
                 Stub::Remember => f.write_str("windrow_remember"),

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use windrow_ir::{CodeId, Program};
 
 use crate::cfg::{Cfg, Flaw, Label, Op, Terminator};
+use crate::machine::Architecture;
 use crate::plan::Plan;
 use crate::runtime::{Barrier, DomainState, Fibers};
 use crate::target::Target;
@@ -13,6 +14,7 @@ use crate::{Options, Runtime, asm_text, cfg_dot, cfg_text, compile, function, se
 /// OCaml 5.3 with frame pointers.
 pub(crate) fn runtime() -> Runtime {
     Runtime {
+        architecture: Architecture::Amd64,
         release: release(5, 3),
         barrier: Barrier::assumed(release(5, 3)),
         frame_pointers: true,
@@ -73,24 +75,26 @@ caught(_) handler:
 
 #[test]
 fn graphs_show_handlers_roots_and_offsets() {
-    let text = text_of_f(GUARDED);
+    let registers = &runtime().machine().registers;
+    let [first, second] = [0, 1].map(|at| (registers.name)(registers.roots[at]));
+    let text = text_of_f(GUARDED)
+        .replace(&first, "FIRST")
+        .replace(&second, "SECOND");
     for part in [
-        "parity_test rax -> even: ",
+        "parity_test FIRST -> even: ",
         "stack_check 24\n    prologue",
         "push_trap L",
         " stack_offset=16 exn=L",
-        "call [rbx+0](rax, rbx) roots(slot0) -> L",
+        "call [SECOND+0](FIRST, SECOND) roots(slot0) -> L",
         "pop_trap",
         "alloc roots(slot0)",
-        "epilogue\n    return rax",
+        "epilogue\n    return FIRST",
     ] {
         assert!(text.contains(part), "no {part:?} in\n{text}");
     }
 }
 
-#[test]
-fn a_probe_costs_one_comparison_and_its_handler_is_cold() {
-    let functions = r#"static @traced = "\x00\x00"
+pub(crate) const PROBED: &str = r#"static @traced = "\x00\x00"
 fn f(x) {
   let on = probe_is_enabled(@traced)
   if on then handle else rest
@@ -100,13 +104,14 @@ handle:
 rest:
   return x
 }"#;
-    let text = text_of_f(functions);
+
+#[test]
+fn the_handler_of_a_probe_is_cold() {
+    let text = text_of_f(PROBED);
     let (_, enabled) = text.split_once(" -> enabled: ").expect(&text);
     let (handler, _) = enabled.split_once(", disabled: ").expect(&text);
     assert!(text.contains("    probe traced"), "{text}");
     assert!(text.contains(&format!("\n{handler}: cold")), "{text}");
-    let code = asm_text(&program(functions), &runtime(), &Options::default()).unwrap();
-    assert!(code.contains("cmp word [traced"), "{code}");
 }
 
 #[test]
@@ -229,7 +234,7 @@ least(y):
     );
     let text = asm_text(&program(&functions), &runtime(), &Options::default()).unwrap();
     assert!(
-        text.matches(".long").count() == 8 && text.contains("cmov"),
+        text.matches(".long").count() == 8 && text_of_f(&functions).contains("select"),
         "{text}"
     );
 }

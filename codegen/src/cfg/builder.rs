@@ -8,8 +8,9 @@ use super::{
     Arith, Block, Cfg, Chunk, Class, Exit, External, Function, Instruction, Label, Mode, Op,
     Operand, Span, StampId, Terminator, Test, VReg,
 };
+use crate::Runtime;
+use crate::machine::Convention;
 use crate::target::{Foreign, RuntimeSymbol};
-use crate::x86::Convention;
 
 pub(crate) type Operands = SmallVec<[Operand; 8]>;
 
@@ -39,19 +40,20 @@ pub(crate) struct Builder {
     /// The words that the block's last `Alloc` reserves, if it can take more.
     reserved: Option<usize>,
     max_young_words: usize,
+    convention: Convention,
 }
 
 impl Builder {
     /// Starts a function, and gives its parameters.
-    pub(crate) fn new(params: &[Class], max_young_words: usize) -> (Self, Operands) {
-        let mut builder = Self::resume(Cfg::default(), max_young_words);
+    pub(crate) fn new(params: &[Class], runtime: &Runtime) -> (Self, Operands) {
+        let mut builder = Self::resume(Cfg::default(), runtime);
         let entry = builder.receiving_block(params);
         let params = builder.start_receiving(entry, params);
         (builder, params)
     }
 
     /// Takes a graph whose blocks are to be written again.
-    pub(crate) fn resume(cfg: Cfg, max_young_words: usize) -> Self {
+    pub(crate) fn resume(cfg: Cfg, runtime: &Runtime) -> Self {
         Self {
             cfg,
             handler: None,
@@ -62,7 +64,8 @@ impl Builder {
             current: Cfg::ENTRY,
             first_instruction: 0,
             reserved: None,
-            max_young_words,
+            max_young_words: runtime.max_young_words,
+            convention: runtime.machine().registers.ocaml,
         }
     }
 
@@ -101,7 +104,7 @@ impl Builder {
 
     /// A block whose parameters are those of these values that arrive in registers.
     fn receiving_block(&mut self, classes: &[Class]) -> Label {
-        let mut registers = Convention::OCAML;
+        let mut registers = self.convention;
         let in_register = |class: &Class| registers.next(*class == Class::Float).is_some();
         self.block(classes.iter().copied().filter(in_register))
     }
@@ -109,7 +112,7 @@ impl Builder {
     fn start_receiving(&mut self, label: Label, classes: &[Class]) -> Operands {
         self.start(label);
         let mut params = self.cfg[label].params().map(Operand::Var);
-        let (mut registers, mut overflow) = (Convention::OCAML, 0);
+        let (mut registers, mut overflow) = (self.convention, 0);
         let receive = |&class: &Class| match registers.next(class == Class::Float) {
             Some(_) => params.next().unwrap_or(Operand::None),
             None => {
@@ -122,7 +125,7 @@ impl Builder {
 
     /// Stores the values that registers cannot hold, and gives the others.
     fn send(&mut self, values: &[Operand]) -> Operands {
-        let (mut registers, mut overflow) = (Convention::OCAML, 0);
+        let (mut registers, mut overflow) = (self.convention, 0);
         let mut kept = Operands::new();
         for &value in values {
             if registers.next(self.cfg.is_float(value)).is_some() {
@@ -323,7 +326,7 @@ impl Builder {
         match destination {
             Return::Tail => self.end(Terminator::TailCall(function), &args, &[]),
             Return::Never => self.end(Terminator::Call(function), &args, &[]),
-            Return::To(next) if self.cfg[next].params().len() <= Convention::OCAML.least() => {
+            Return::To(next) if self.cfg[next].params().len() <= self.convention.least() => {
                 self.end(Terminator::Call(function), &args, &[next]);
             }
             Return::To(next) => {

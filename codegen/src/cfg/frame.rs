@@ -33,8 +33,7 @@ struct Needs {
 impl Cfg {
     /// Adds prologues, epilogues and stack checks to an allocated graph.
     pub(crate) fn place_frame(&mut self, runtime: &Runtime) {
-        // OCaml 4 runs C on the same stack, which must be aligned to 16 bytes at each call.
-        if runtime.fibers.is_none() {
+        if (runtime.machine().frame_alignment)(runtime) == 16 {
             self.slots |= 1;
         }
         self.deepest = 8 * self.slots as i32 + self.set_stack_offsets();

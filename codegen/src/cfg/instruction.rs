@@ -5,8 +5,8 @@ use windrow_ir::stamp::Stamp;
 use windrow_ir::{Comparison, FloatOp, FloatUnaryOp, RaiseKind, Sign, Symbol};
 
 use super::{Label, Span, StampId, VReg};
+use crate::machine::{Reg, RegSet};
 use crate::target::{Foreign, Target};
-use crate::x86::Reg;
 
 /// What a virtual register holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,7 +42,14 @@ impl Operand {
         }
     }
 
-    /// The constant, if it fits in an instruction.
+    pub(crate) fn registers(operands: &[Self]) -> RegSet {
+        operands.iter().fold(0, |set, operand| match operand {
+            Self::Reg(reg) => set | reg.bit(),
+            _ => set,
+        })
+    }
+
+    /// The constant, if it fits in 32 bits.
     pub(crate) fn immediate(self) -> Option<i32> {
         match self {
             Self::Int(n) => n.try_into().ok(),

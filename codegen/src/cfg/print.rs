@@ -2,18 +2,18 @@
 
 use std::fmt::{self, Display, Formatter, Write};
 
-use windrow_ir::{Program, RaiseKind, Sign};
+use windrow_ir::{RaiseKind, Sign};
 
 use super::{
     Cfg, External, Function, Instruction, Label, Mode, Op, Operand, Span, Terminator, Test,
 };
-use crate::target::{Named, Target};
+use crate::target::{Named, Names, Target};
 
 /// An allocated graph, with what names it and its targets.
 pub(crate) struct Listing<'a> {
     pub(crate) cfg: &'a Cfg,
     pub(crate) name: Target,
-    pub(crate) program: &'a Program,
+    pub(crate) names: Names<'a>,
 }
 
 fn word(variant: impl fmt::Debug) -> String {
@@ -38,14 +38,14 @@ fn test_word(test: Test) -> String {
 
 impl Listing<'_> {
     fn named(&self, target: Target) -> Named<'_> {
-        Named(target, self.program)
+        Named(target, self.names)
     }
 
     fn operand(&self, operand: Operand) -> String {
         match operand {
             Operand::None => "_".into(),
             Operand::Var(var) => var.to_string(),
-            Operand::Reg(reg) => reg.to_string(),
+            Operand::Reg(reg) => self.names.register(reg),
             Operand::Slot(slot) => format!("slot{slot}"),
             Operand::Int(n) => n.to_string(),
             Operand::Float(bits) => format!("{:?}", f64::from_bits(bits)),

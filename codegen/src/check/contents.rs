@@ -3,6 +3,7 @@
 use smallvec::SmallVec;
 
 use crate::cfg::{Operand, VReg};
+use crate::machine::RegSet;
 
 /// Pairs of a place and a name of the value in it, which is a variable or a constant.
 ///
@@ -61,7 +62,7 @@ impl Contents {
     }
 
     /// Overwrites a set of registers.
-    pub(super) fn destroy(&mut self, registers: u32) {
+    pub(super) fn destroy(&mut self, registers: RegSet) {
         self.retain(|place, _| !matches!(place, Operand::Reg(reg) if registers & reg.bit() != 0));
     }
 

@@ -5,10 +5,6 @@ use smallvec::SmallVec;
 use super::{Misstep, require};
 use crate::Runtime;
 use crate::cfg::{Operand, Operands, Terminator};
-use crate::x86::{RBP, Reg, SCRATCH};
-
-/// The machine's number of each register that the runtime saves, in the runtime's order.
-const SAVED_REGISTERS: [u8; 13] = [0, 3, 7, 6, 2, 1, 8, 9, 12, 13, 10, 11, 5];
 
 pub(super) struct Descriptor {
     /// With the return address.
@@ -33,7 +29,8 @@ impl Descriptor {
         slots: u32,
         runtime: &Runtime,
     ) -> Result<Operands, Misstep> {
-        let alignment = if runtime.fibers.is_none() { 16 } else { 8 };
+        let machine = runtime.machine();
+        let alignment = (machine.frame_alignment)(runtime);
         let size = (depth as u32 + 8).next_multiple_of(alignment) as i32;
         let found = self.frame_bytes;
         require(found == size, Misstep::FrameSize(found, size))?;
@@ -48,7 +45,8 @@ impl Descriptor {
         require(arguments == array as usize, Misstep::MissingArgument)?;
         let place = |code: u16| {
             if code % 2 == 1 {
-                return register(code / 2, runtime).filter(|_| call.is_none());
+                let reg = machine.effects.saved_register(code / 2, runtime);
+                return reg.map(Operand::Reg).filter(|_| call.is_none());
             }
             let slot = u32::try_from((size - 16 - i32::from(code)) / 8).ok()?;
             (code.is_multiple_of(8) && slot < slots && depth > 0).then_some(Operand::Slot(slot))
@@ -58,16 +56,5 @@ impl Descriptor {
             .collect::<Result<Operands, _>>()?;
         roots.sort_unstable();
         Ok(roots)
-    }
-}
-
-/// Where the runtime has frame pointers, it does not update `rbp`. On OCaml 5, our way into the
-/// collector keeps that in the scratch register.
-fn register(number: u16, runtime: &Runtime) -> Option<Operand> {
-    match Reg(*SAVED_REGISTERS.get(usize::from(number))?) {
-        SCRATCH if runtime.follows_frame_chain() => Some(Operand::Reg(RBP)),
-        SCRATCH => None,
-        RBP if runtime.frame_pointers => None,
-        reg => Some(Operand::Reg(reg)),
     }
 }

@@ -3,16 +3,16 @@
 use windrow_ir::CodeId;
 
 use super::Misstep;
-use crate::cfg::{Cfg, Class, Instruction, Label, Mode, Op, Operand, Span, Terminator};
+use crate::cfg::{Arith, Cfg, Class, Instruction, Label, Mode, Op, Operand, Span, Terminator};
 use crate::error::Cause;
 use crate::function::{self, Allocated};
+use crate::machine::{MachineCode, Reg};
 use crate::plan::Plan;
 use crate::runtime::Barrier;
 use crate::target::Target;
 use crate::tests::release;
 use crate::tests::{program, runtime};
-use crate::x86::{MachineCode, R9, RAX, RDX, Reg};
-use crate::{Error, Options, Runtime, emit, select};
+use crate::{Error, Options, Runtime, select};
 
 /// A pointer and a float live through a loop, a division, an allocation and a guarded call.
 const BUSY: &str = "fn f(x) {
@@ -81,11 +81,16 @@ impl Subject {
     ) -> Option<Misstep> {
         let mut cfg = self.allocated.cfg.clone();
         damage_graph(&mut cfg);
-        let mut code = emit::emit(&cfg, &self.runtime, None);
+        let mut code = (self.runtime.machine().emit)(&cfg, &self.runtime, None);
         damage_code(&mut code);
         let selected = self.allocated.selected.as_ref().unwrap();
         let verdict = super::check(selected, &cfg, &code, &self.runtime);
         verdict.err().map(|error| error.1)
+    }
+
+    /// A register that the allocator takes when so many others are in use.
+    fn spare(&self, rank: usize) -> Operand {
+        Operand::Reg(self.runtime.machine().registers.spare_order[rank])
     }
 
     fn in_graph(&self, damage: impl FnOnce(&mut Cfg)) -> Option<Misstep> {
@@ -146,7 +151,11 @@ fn every_result_must_go_where_it_is_read() {
         for index in find(&subject.allocated.cfg, computes) {
             let misstep = subject.in_graph(|cfg| {
                 let is_float = cfg.is_float(cfg.instructions[index].result);
-                cfg.instructions[index].result = Operand::Reg(Reg(if is_float { 29 } else { 12 }));
+                cfg.instructions[index].result = if is_float {
+                    Operand::Reg(Reg::float(13))
+                } else {
+                    subject.spare(10)
+                };
             });
             assert!(misstep.is_some(), "{index}");
         }
@@ -173,17 +182,21 @@ fn a_division_destroys_its_registers() {
     let text =
         "fn f(x) {\n  let n = load[0](x)\n  let q = div(n, n)\n  store[1](x, q)\n  return q\n}";
     let subject = Subject::new(text, runtime());
+    let remainder = runtime()
+        .machine()
+        .constraints
+        .natural_result(Op::Arith(Arith::Mod));
+    let place = Operand::Reg(remainder.unwrap());
     let misstep = subject.in_graph(|cfg| {
         let store = cfg.instructions[find(cfg, |it| matches!(it.op, Op::Modify(..)))[0]];
         let refuge = cfg.args(store.args)[0];
         let results = cfg.instructions.iter_mut().map(|it| &mut it.result);
         for operand in results.chain(&mut cfg.operands) {
             if *operand == refuge {
-                *operand = Operand::Reg(RDX);
+                *operand = place;
             }
         }
     });
-    let place = Operand::Reg(RDX);
     assert!(
         matches!(misstep, Some(Misstep::WrongValue { place: it, .. }) if it == place),
         "{misstep:?}"
@@ -193,7 +206,7 @@ fn a_division_destroys_its_registers() {
 #[test]
 fn each_root_that_emission_drops_is_missed() {
     for subject in subjects() {
-        let code = emit::emit(&subject.allocated.cfg, &subject.runtime, None);
+        let code = (subject.runtime.machine().emit)(&subject.allocated.cfg, &subject.runtime, None);
         assert_eq!(code.frames.len(), 4, "a poll, a call and two allocations");
         for (index, frame) in code.frames.iter().enumerate() {
             let count = frame.shape.range().start + 2;
@@ -230,16 +243,17 @@ fn only_live_pointers_are_roots() {
         };
         let float = good.instructions[find(good, saves_float)[0]].result;
         assert!(matches!(at_call(float), Some(Misstep::NumberAsRoot(..))));
-        assert_eq!(at_call(Operand::Reg(RAX)), Some(Misstep::BadRoot(1)));
+        let first = subject.runtime.machine().registers.roots[0];
+        assert_eq!(at_call(Operand::Reg(first)), Some(Misstep::BadRoot(1)));
         let listed = good.args(good[call(good)].exit.live)[0];
         assert!(matches!(at_call(listed), Some(Misstep::BadRoot(_))));
 
+        let unused = subject.spare(2);
         let last = *find(good, |it| it.op == Op::Alloc).last().unwrap();
         let misstep = subject.in_graph(|cfg| {
-            cfg.instructions[last].args =
-                add_root(cfg, cfg.instructions[last].args, Operand::Reg(R9));
+            cfg.instructions[last].args = add_root(cfg, cfg.instructions[last].args, unused);
         });
-        assert_eq!(misstep, Some(Misstep::DeadRoot(Operand::Reg(R9))));
+        assert_eq!(misstep, Some(Misstep::DeadRoot(unused)));
     }
 }
 
@@ -262,7 +276,7 @@ fn polls_and_argument_registers_are_kept() {
 #[test]
 fn an_address_inside_a_block_cannot_outlive_a_safe_point() {
     let error = with_plan(BUSY, &runtime(), |plan, id| {
-        let (mut out, params) = crate::cfg::Builder::new(&[Class::Value], 256);
+        let (mut out, params) = crate::cfg::Builder::new(&[Class::Value], plan.runtime);
         let field = Op::Lea(Mode {
             scale: 1,
             offset: 8,

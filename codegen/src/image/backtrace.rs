@@ -11,8 +11,8 @@ use windrow_runtime::Feature;
 
 use super::Image;
 use super::pack::{Packer, Word};
+use crate::machine::Site;
 use crate::target::Target;
-use crate::x86::Site;
 
 /// Records reach their names with 26 bits.
 const FARTHEST_NAME: usize = 1 << 26;

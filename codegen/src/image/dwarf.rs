@@ -10,7 +10,7 @@ use windrow_ir::stamp::{InlinedCall, Stamp};
 use windrow_ir::{Code, Location, Name, Program, SecondaryMap};
 
 use super::{Image, Placed};
-use crate::target::{Target, symbol_name};
+use crate::target::{Names, Target, symbol_name};
 
 const ENCODING: Encoding = Encoding {
     address_size: 8,
@@ -52,6 +52,7 @@ struct Inlined<'a> {
 
 struct Describer<'a> {
     program: &'a Program,
+    names: Names<'a>,
     dwarf: DwarfUnit,
     files: HashMap<&'a Name, FileId>,
     /// The entry that all the inlined copies of a function refer to.
@@ -96,6 +97,7 @@ pub(super) fn sections(image: &Image<'_>) -> gimli::write::Result<Sections<Secti
     }
     let mut describer = Describer {
         program: image.plan.program,
+        names: image.plan.names(),
         dwarf,
         files: HashMap::new(),
         origins: HashMap::new(),
@@ -140,7 +142,7 @@ impl<'a> Describer<'a> {
 
     fn function(&mut self, function: &Placed) {
         let size = function.code.bytes.len() as u32;
-        let name = self.name(symbol_name(function.target, self.program).as_bytes());
+        let name = self.name(symbol_name(function.target, self.names).as_bytes());
         let attributes = [
             name,
             (gimli::DW_AT_external, AttributeValue::FlagPresent),

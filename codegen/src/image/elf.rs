@@ -4,8 +4,8 @@ use gimli::write::{RelocationTarget, Sections};
 use hashbrown::HashMap;
 use object::write::{Object, Relocation, SectionId, Symbol, SymbolId, SymbolSection};
 use object::{
-    Architecture, BinaryFormat, Endianness, RelocationFlags, SectionFlags, SectionKind,
-    SymbolFlags, SymbolKind, SymbolScope, elf,
+    BinaryFormat, Endianness, RelocationFlags, SectionFlags, SectionKind, SymbolFlags, SymbolKind,
+    SymbolScope, elf,
 };
 use windrow_ir::{EntityRef, PredefinedException};
 
@@ -14,16 +14,15 @@ use super::pack::Word;
 use super::unwind::Tables;
 use super::{ENTRY_POINTS, Image, Placed, dwarf, exception_symbol};
 use crate::Error;
+use crate::machine::{Fixup, ObjectFormat};
 use crate::target::{Foreign, Stub, Table, Target, symbol_name};
-use crate::x86::Fixup;
-
-const BREAKPOINT: u8 = 0xcc;
 
 /// A symbol and an offset from it.
 type Address = (SymbolId, i64);
 
 struct Writer<'a> {
     image: &'a Image<'a>,
+    format: &'a ObjectFormat,
     data: Data,
     object: Object<'static>,
     text: SectionId,
@@ -40,11 +39,13 @@ pub(super) fn write(
     unwind: Option<Tables>,
     dwarf: Option<Sections<dwarf::Section>>,
 ) -> Result<Vec<u8>, Error> {
-    let mut object = Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+    let format = &image.plan.runtime.machine().object;
+    let mut object = Object::new(BinaryFormat::Elf, format.architecture, Endianness::Little);
     let mut section = |name: &str, kind| object.add_section(Vec::new(), name.into(), kind);
     section(".note.GNU-stack", SectionKind::Other);
     let mut writer = Writer {
         image,
+        format,
         data,
         text: section(".text", SectionKind::Text),
         plain: section(".data", SectionKind::Data),
@@ -76,7 +77,7 @@ impl<'a> Writer<'a> {
         section: SectionId,
         offset: u64,
         to: Address,
-        r_type: u32,
+        Fixup(r_type): Fixup,
     ) -> Result<(), Error> {
         let relocation = Relocation {
             offset,
@@ -141,7 +142,7 @@ impl<'a> Writer<'a> {
             .append_section_bss(self.unpacked, self.data.unpacked_size.into(), 8);
         for (offset, operations) in std::mem::take(&mut self.data.operations) {
             let to = self.import(operations.name().as_bytes());
-            self.relocate(self.plain, offset.into(), to, elf::R_X86_64_64)?;
+            self.relocate(self.plain, offset.into(), to, self.format.absolute_64)?;
         }
         for exception in PredefinedException::ALL {
             let extent = (self.data.exceptions[exception as usize].into(), 16);
@@ -209,37 +210,31 @@ impl<'a> Writer<'a> {
         let image = self.image;
         let mut text = Vec::with_capacity(image.text_size as usize);
         for function in &image.functions {
-            text.resize(function.start as usize, BREAKPOINT);
+            text.resize(function.start as usize, self.format.filler);
             text.extend_from_slice(&function.code.bytes);
             for reference in &function.code.references {
                 let at = function.start + reference.offset;
-                if let Target::Code(_) | Target::Stub(_) = reference.target {
-                    let distance = image
-                        .start_of(reference.target)
-                        .wrapping_add_signed(reference.addend);
-                    text[at as usize..][..4]
-                        .copy_from_slice(&distance.wrapping_sub(at).to_le_bytes());
-                    continue;
+                if let (Target::Code(_) | Target::Stub(_), Some(field)) =
+                    (reference.target, text[at as usize..].first_chunk_mut())
+                {
+                    let distance = image.start_of(reference.target).wrapping_sub(at) as i32;
+                    if (self.format.link)(reference.fixup, field, distance + reference.addend) {
+                        continue;
+                    }
                 }
-                let r_type = match reference.fixup {
-                    Fixup::Relative => elf::R_X86_64_PC32,
-                    Fixup::Branch => elf::R_X86_64_PLT32,
-                    Fixup::Indirect => elf::R_X86_64_REX_GOTPCRELX,
-                    Fixup::ThreadLocal => elf::R_X86_64_TPOFF32,
-                };
                 let (symbol, offset) = self.resolve(function, reference.target);
                 self.relocate(
                     self.text,
                     at.into(),
                     (symbol, offset + i64::from(reference.addend)),
-                    r_type,
+                    reference.fixup,
                 )?;
             }
             let is_global = ENTRY_POINTS
                 .iter()
                 .any(|&stub| function.target == stub.into());
             if is_global || image.plan.options.symbols {
-                let name = symbol_name(function.target, image.plan.program);
+                let name = symbol_name(function.target, image.plan.names());
                 let extent = (function.start.into(), function.code.bytes.len() as u64);
                 self.symbol(
                     name.into(),
@@ -255,7 +250,7 @@ impl<'a> Writer<'a> {
         let kind = SectionKind::Elf(elf::SHT_INIT_ARRAY);
         let start_up = self.allocated_section(".init_array", kind, elf::SHF_WRITE, vec![0; 8]);
         let unpack = self.within(self.text, image.start_of(Stub::Unpack.into()));
-        self.relocate(start_up, 0, unpack, elf::R_X86_64_64)
+        self.relocate(start_up, 0, unpack, self.format.absolute_64)
     }
 
     fn allocated_section(
@@ -277,7 +272,12 @@ impl<'a> Writer<'a> {
         let zeros = vec![0; 8 * (addresses.len() + 1)];
         let start = self.object.append_section_data(self.plain, &zeros, 8);
         for (&address, index) in addresses.iter().zip(0..) {
-            self.relocate(self.plain, start + 8 * index, address, elf::R_X86_64_64)?;
+            self.relocate(
+                self.plain,
+                start + 8 * index,
+                address,
+                self.format.absolute_64,
+            )?;
         }
         let (section, extent) = (
             SymbolSection::Section(self.plain),
@@ -323,23 +323,23 @@ impl<'a> Writer<'a> {
                     RelocationTarget::Symbol(_) => self.text,
                     RelocationTarget::Section(other) => ids[&other],
                 };
-                let r_type = if it.size == 8 {
-                    elf::R_X86_64_64
+                let fixup = if it.size == 8 {
+                    self.format.absolute_64
                 } else {
-                    elf::R_X86_64_32
+                    self.format.absolute_32
                 };
                 let to = (self.object.section_symbol(target), it.addend);
-                self.relocate(ids[&id], it.offset as u64, to, r_type)
+                self.relocate(ids[&id], it.offset as u64, to, fixup)
             })
         })
     }
 
     fn unwind(&mut self, tables: Tables) -> Result<(), Error> {
-        let kind = SectionKind::Elf(elf::SHT_X86_64_UNWIND);
+        let kind = SectionKind::Elf(self.format.unwind_section);
         let section = self.allocated_section(".eh_frame", kind, 0, tables.bytes);
         tables.links.into_iter().try_for_each(|(at, start)| {
             let code = self.within(self.text, start);
-            self.relocate(section, at.into(), code, elf::R_X86_64_PC32)
+            self.relocate(section, at.into(), code, self.format.relative_32)
         })
     }
 }

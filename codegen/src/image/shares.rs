@@ -58,7 +58,7 @@ impl Image<'_> {
     pub(crate) fn shares(&self) -> Vec<Share> {
         let data = Data::new(self);
         let unwinding = if self.plan.options.symbols {
-            unwind::tables(&self.functions).bytes.len()
+            unwind::tables(self).bytes.len()
         } else {
             0
         };

@@ -4,9 +4,10 @@ use smallvec::SmallVec;
 use windrow_ir::EntityRef;
 
 use super::Allocator;
-use super::constraints::{self, FLOATS, Hint, WORDS};
+use super::constraints::{self, Hint};
 use super::state::Home;
 use crate::cfg::{Cfg, Class, Label, Op, Operand, Operands, VReg};
+use crate::machine::{FLOATS, RegSet, WORDS};
 use crate::value::UNIT;
 
 impl Allocator<'_> {
@@ -30,7 +31,7 @@ impl Allocator<'_> {
 
     fn enter_from_outside(&mut self, label: Label) {
         let registers: SmallVec<[_; 16]> =
-            constraints::received_registers(self.cfg, label).collect();
+            constraints::received_registers(self.machine, self.cfg, label).collect();
         for (param, reg) in self.cfg[label].params().zip(registers) {
             self.assign(param, reg);
         }
@@ -109,7 +110,7 @@ impl Allocator<'_> {
             .get(header.index())
             .copied()
             .unwrap_or_default();
-        let count = |set: u32| (set & self.allocatable).count_ones() as i32;
+        let count = |set: RegSet| (set & self.allocatable).count_ones() as i32;
         let mut excess = [pressure[0] - count(WORDS), pressure[1] - count(FLOATS)];
         let mut to_load = SmallVec::<[VReg; 8]>::new();
         for (deserves, _, var, reg, is_saved_later) in ranked {
@@ -143,7 +144,7 @@ impl Allocator<'_> {
     /// What an edge passes to its target's parameters: variables, constants or a call's registers.
     pub(super) fn passed(&self, from: Label, to: Label) -> Operands {
         if self.cfg[from].exit.terminator.is_call() {
-            return constraints::received_registers(self.cfg, to)
+            return constraints::received_registers(self.machine, self.cfg, to)
                 .map(Operand::Reg)
                 .collect();
         }

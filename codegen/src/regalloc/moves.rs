@@ -3,13 +3,17 @@
 use smallvec::SmallVec;
 
 use crate::cfg::Operand;
-use crate::x86::{FLOAT_SCRATCH, SCRATCH};
+use crate::machine::Registers;
 
 /// Each is a destination and a source.
 pub(super) type Moves = SmallVec<[(Operand, Operand); 12]>;
 
 /// Calls `copy` with each destination and source, in an order that overwrites nothing still needed.
-pub(super) fn sequence(mut moves: Moves, mut copy: impl FnMut(Operand, Operand)) {
+pub(super) fn sequence(
+    mut moves: Moves,
+    registers: &Registers,
+    mut copy: impl FnMut(Operand, Operand),
+) {
     moves.retain(|(to, from)| to != from);
     if moves.len() <= 1 {
         return moves.into_iter().for_each(|(to, from)| copy(to, from));
@@ -36,7 +40,7 @@ pub(super) fn sequence(mut moves: Moves, mut copy: impl FnMut(Operand, Operand))
             next.into_iter().for_each(|other| readers[other] -= 1);
         }
     }
-    // Only cycles are left. A copy between slots needs the ordinary scratch register itself.
+    // Only cycles are left. A copy between slots may need the spare word register itself.
     for first in 0..moves.len() {
         if readers[first] == DONE {
             continue;
@@ -46,9 +50,9 @@ pub(super) fn sequence(mut moves: Moves, mut copy: impl FnMut(Operand, Operand))
         let is_word =
             |&index: &usize| matches!(moves[index].0, Operand::Reg(reg) if !reg.is_float());
         let spare = Operand::Reg(if cycle.iter().all(is_word) {
-            SCRATCH
+            registers.spare_word
         } else {
-            FLOAT_SCRATCH
+            registers.spare_float
         });
         let saved = moves[first].0;
         copy(spare, saved);

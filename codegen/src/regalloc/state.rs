@@ -4,9 +4,9 @@ use smallvec::SmallVec;
 use windrow_ir::EntityRef;
 
 use super::Allocator;
-use super::constraints::{self, Hint, SPARE_ORDER, WORDS};
-use crate::cfg::{Label, Op, Operand, Span, VReg};
-use crate::x86::Reg;
+use super::constraints::{self, Hint};
+use crate::cfg::{Class, Label, Op, Operand, Span, VReg};
+use crate::machine::{Reg, RegSet, WORDS};
 
 /// How far chains of parameters are followed in search of a hint.
 const HINT_DEPTH: usize = 4;
@@ -30,12 +30,12 @@ pub(super) struct Home {
 }
 
 impl Allocator<'_> {
-    pub(super) fn registers_for(&self, var: VReg) -> u32 {
-        constraints::registers_for(self.cfg.classes[var]) & self.allocatable
+    pub(super) fn registers_for(&self, var: VReg) -> RegSet {
+        constraints::registers_for(self.cfg.classes[var] == Class::Float) & self.allocatable
     }
 
     /// The registers of this set that are in use.
-    pub(super) fn held(&self, set: u32) -> SmallVec<[(Reg, VReg); 16]> {
+    pub(super) fn held(&self, set: RegSet) -> SmallVec<[(Reg, VReg); 16]> {
         let busy = Reg::all_in(set & self.allocatable & !self.free);
         busy.filter_map(|reg| Some((reg, self.holders[usize::from(reg.0)]?)))
             .collect()
@@ -107,7 +107,7 @@ impl Allocator<'_> {
         }
     }
 
-    pub(super) fn reload(&mut self, var: VReg, allowed: u32) -> Reg {
+    pub(super) fn reload(&mut self, var: VReg, allowed: RegSet) -> Reg {
         let reg = self.take_register(self.hint(var), allowed);
         let slot = self.slot(var);
         self.emit(Op::Move, Operand::Reg(reg), &[slot]);
@@ -116,7 +116,7 @@ impl Allocator<'_> {
     }
 
     /// Gets what outlives the current instruction out of `lost`: into a refuge, or else the frame.
-    pub(super) fn vacate(&mut self, lost: u32, refuges: u32) {
+    pub(super) fn vacate(&mut self, lost: RegSet, refuges: RegSet) {
         if lost == 0 {
             return;
         }
@@ -148,7 +148,7 @@ impl Allocator<'_> {
         None
     }
 
-    pub(super) fn free_register(&self, preferred: Option<Reg>, allowed: u32) -> Option<Reg> {
+    pub(super) fn free_register(&self, preferred: Option<Reg>, allowed: RegSet) -> Option<Reg> {
         let free = self.free & allowed;
         if let Some(reg) = preferred.filter(|reg| free & reg.bit() != 0) {
             return Some(reg);
@@ -164,11 +164,16 @@ impl Allocator<'_> {
         if free & WORDS == 0 {
             return Reg::all_in(free).next();
         }
-        SPARE_ORDER.into_iter().find(|reg| free & reg.bit() != 0)
+        self.machine
+            .registers
+            .spare_order
+            .iter()
+            .copied()
+            .find(|reg| free & reg.bit() != 0)
     }
 
     /// A free register, taken if need be from the variable that will wait longest for a use.
-    pub(super) fn take_register(&mut self, preferred: Option<Reg>, allowed: u32) -> Reg {
+    pub(super) fn take_register(&mut self, preferred: Option<Reg>, allowed: RegSet) -> Reg {
         if let Some(reg) = self.free_register(preferred, allowed) {
             return reg;
         }

@@ -12,7 +12,6 @@ use crate::cfg::{
 };
 use crate::target::{Foreign, RuntimeSymbol, Stub, Table, Target};
 use crate::value::{ARITY_BYTE, UNIT};
-use crate::x86::Convention;
 
 impl Selector<'_> {
     pub(super) fn call(&mut self, callee: Callee, simples: &[Simple], destination: Destination) {
@@ -149,7 +148,7 @@ impl Selector<'_> {
     fn call_c(&mut self, id: ExternId, args: &[Operand], to: Return) {
         let function = &self.plan.program.externs[id];
         let takes_array = function.convention == ir::Convention::ArgumentArray;
-        let mut convention = Convention::C;
+        let mut convention = self.plan.runtime.machine().registers.c;
         let (passed, mut pushed): (Vec<Operand>, Vec<Operand>) = args.iter().partition(|&&arg| {
             !takes_array && convention.next(self.out.cfg.is_float(arg)).is_some()
         });

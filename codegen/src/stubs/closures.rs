@@ -12,10 +12,7 @@ use crate::target::{Stub, Table, Target};
 use crate::value::{ARITY_BYTE, MANY_ARGUMENTS, UNIT, closure_info};
 
 fn taking(plan: &Plan<'_>, values: u32) -> (Builder, Operands) {
-    Builder::new(
-        &vec![Class::Value; values as usize],
-        plan.runtime.max_young_words,
-    )
+    Builder::new(&vec![Class::Value; values as usize], plan.runtime)
 }
 
 /// Asks the runtime for its empty array, and writes it all along the chain of words that want it.
@@ -124,7 +121,7 @@ pub(super) fn send(plan: &Plan<'_>, count: u32) -> Builder {
     const FIRST_LABEL: i32 = 24;
     let mut classes = vec![Class::Value; count as usize];
     classes.extend([Class::Int; 2]);
-    let (mut out, mut args) = Builder::new(&classes, plan.runtime.max_young_words);
+    let (mut out, mut args) = Builder::new(&classes, plan.runtime);
     out.cfg.options.never_poll = true;
     let (label, cache) = (args[count as usize], args[count as usize + 1]);
     let table = out.field(Class::Value, args[0], 0);

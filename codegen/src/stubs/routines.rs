@@ -52,7 +52,7 @@ impl Writer {
         plan: &Plan<'_>,
         body: impl FnOnce(&mut Self, [Operand; N]),
     ) -> Builder {
-        let (mut out, params) = Builder::new(&[Class::Int; N], plan.runtime.max_young_words);
+        let (mut out, params) = Builder::new(&[Class::Int; N], plan.runtime);
         out.cfg.options.never_poll = true;
         let declined = out.block([]);
         let mut writer = Self { out, declined };

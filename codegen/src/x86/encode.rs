@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use windrow_ir::Program;
-
-use super::{Assembler, Fixup, Mark, RSP, Reg};
-use crate::target::{Named, Table, Target};
+use super::registers::name as named;
+use super::{Assembler, RSP, Reg, fixup};
+use crate::machine::Mark;
+use crate::target::{Named, Names, Table, Target};
 
 /// A register or a place in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Rm {
+pub(super) enum Rm {
     Reg(Reg),
     /// A base and an offset.
     At(Reg, i32),
@@ -31,7 +31,7 @@ impl From<Reg> for Rm {
 
 /// The width of an operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Size {
+pub(super) enum Size {
     Byte,
     Half,
     Long,
@@ -42,7 +42,7 @@ pub(crate) enum Size {
 
 /// A test of the flags, by its number in instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Condition {
+pub(super) enum Condition {
     Below = 2,
     AboveOrEqual = 3,
     Equal = 4,
@@ -88,7 +88,7 @@ impl fmt::Display for Condition {
 
 /// The arithmetic that shares one family of encodings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Alu {
+pub(super) enum Alu {
     Add = 0,
     Or = 1,
     And = 4,
@@ -104,7 +104,7 @@ impl Alu {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shift {
+pub(super) enum Shift {
     Ror = 1,
     Shl = 4,
     Shr = 5,
@@ -113,7 +113,7 @@ pub(crate) enum Shift {
 
 /// An instruction with one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Unary {
+pub(super) enum Unary {
     Neg,
     /// Multiplies `rax` into `rdx:rax`.
     Multiply,
@@ -125,7 +125,7 @@ pub(crate) enum Unary {
 
 /// An instruction with a register and a register or memory.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Opcode {
+pub(super) struct Opcode {
     name: &'static str,
     /// A prefix, an escape and the opcode, from the high byte down. Zero bytes are left out.
     code: u32,
@@ -133,12 +133,12 @@ pub(crate) struct Opcode {
     rm: Size,
 }
 
-pub(crate) mod opcode {
+pub(super) mod opcode {
     use super::{Opcode, Size};
 
     macro_rules! opcodes {
         ($($id:ident $name:literal $code:literal $reg:ident $rm:ident,)*) => {$(
-            pub(crate) const $id: Opcode = Opcode {
+            pub(in crate::x86) const $id: Opcode = Opcode {
                 name: $name,
                 code: $code,
                 reg: Size::$reg,
@@ -262,11 +262,11 @@ impl Assembler<'_> {
             }
             Rm::Static(target, offset) => {
                 self.bytes.push(reg | NO_BASE);
-                return self.refer(target, offset.wrapping_sub(rest), Fixup::Relative);
+                return self.refer(target, offset.wrapping_sub(rest), fixup::RELATIVE, 0);
             }
             Rm::AddressOf(target) => {
                 self.bytes.push(reg | NO_BASE);
-                return self.refer(target, -rest, Fixup::Indirect);
+                return self.refer(target, -rest, fixup::INDIRECT, 0);
             }
             Rm::Local(mark) => {
                 self.bytes.push(reg | NO_BASE);
@@ -274,7 +274,12 @@ impl Assembler<'_> {
             }
             Rm::Overflow(offset) => {
                 (self.bytes).extend([reg | HAS_INDEX, scaled(RSP, 1) | NO_BASE]);
-                return self.refer(Target::Table(Table::Overflow), offset, Fixup::ThreadLocal);
+                return self.refer(
+                    Target::Table(Table::Overflow),
+                    offset,
+                    fixup::THREAD_LOCAL,
+                    0,
+                );
             }
         };
         let (mode, size) = match offset {
@@ -290,15 +295,15 @@ impl Assembler<'_> {
     }
 
     /// `reg = reg op rm`.
-    pub(crate) fn op(&mut self, opcode: Opcode, reg: Reg, rm: impl Into<Rm>) {
+    pub(super) fn op(&mut self, opcode: Opcode, reg: Reg, rm: impl Into<Rm>) {
         let rm = rm.into();
-        self.note(|program| opcode.show(reg, rm, program));
+        self.note(|names| opcode.show(reg, rm, names));
         self.encode(opcode, reg, rm, NO_IMMEDIATE);
     }
 
     /// An instruction with a last, constant operand.
-    pub(crate) fn op_with(&mut self, opcode: Opcode, reg: Reg, rm: Rm, n: i32) {
-        self.note(|program| format!("{}, {n}", opcode.show(reg, rm, program)));
+    pub(super) fn op_with(&mut self, opcode: Opcode, reg: Reg, rm: Rm, n: i32) {
+        self.note(|names| format!("{}, {n}", opcode.show(reg, rm, names)));
         let size = if opcode.code == opcode::IMUL_LONG.code {
             4
         } else {
@@ -308,12 +313,12 @@ impl Assembler<'_> {
     }
 
     /// `rm = reg`.
-    pub(crate) fn op_into(&mut self, opcode: Opcode, rm: impl Into<Rm>, reg: Reg) {
+    pub(super) fn op_into(&mut self, opcode: Opcode, rm: impl Into<Rm>, reg: Reg) {
         let rm = rm.into();
-        self.note(|program| {
+        self.note(|names| {
             let (rm, reg) = (
-                show(rm, opcode.rm, program),
-                show(reg.into(), opcode.reg, program),
+                show(rm, opcode.rm, names),
+                show(reg.into(), opcode.reg, names),
             );
             format!("{} {rm}, {reg}", opcode.name)
         });
@@ -322,9 +327,9 @@ impl Assembler<'_> {
 
     /// An instruction whose register field holds the last digit of `code`.
     fn group(&mut self, name: &'static str, code: (u32, u8), size: Size, rm: Rm, n: Immediate) {
-        self.note(|program| match n.1 {
-            0 => format!("{name} {}", show(rm, size, program)),
-            _ => format!("{name} {}, {}", show(rm, size, program), n.0),
+        self.note(|names| match n.1 {
+            0 => format!("{name} {}", show(rm, size, names)),
+            _ => format!("{name} {}, {}", show(rm, size, names), n.0),
         });
         let opcode = Opcode {
             name,
@@ -336,7 +341,7 @@ impl Assembler<'_> {
     }
 
     /// Copies a word to a register of either class.
-    pub(crate) fn load(&mut self, to: Reg, from: impl Into<Rm>) {
+    pub(super) fn load(&mut self, to: Reg, from: impl Into<Rm>) {
         match (to.is_float(), from.into()) {
             (_, Rm::Reg(from)) if from == to => {}
             (true, Rm::Reg(from)) if from.is_float() => self.op(opcode::COPY_FLOAT, to, from),
@@ -349,7 +354,7 @@ impl Assembler<'_> {
         }
     }
 
-    pub(crate) fn store(&mut self, to: Rm, from: Reg) {
+    pub(super) fn store(&mut self, to: Rm, from: Reg) {
         let opcode = if from.is_float() {
             opcode::STORE_FLOAT
         } else {
@@ -358,23 +363,23 @@ impl Assembler<'_> {
         self.op_into(opcode, to, from);
     }
 
-    pub(crate) fn lea(&mut self, to: Reg, address: Rm) {
+    pub(super) fn lea(&mut self, to: Reg, address: Rm) {
         self.op(opcode::LEA, to, address);
     }
 
     /// Leaves the flags alone.
-    pub(crate) fn load_constant(&mut self, to: Reg, n: i64) {
+    pub(super) fn load_constant(&mut self, to: Reg, n: i64) {
         let size = match (u32::try_from(n), i32::try_from(n)) {
             (Ok(_), _) => 4,
             (_, Ok(n)) => return self.store_constant(Size::Quad, to.into(), n),
             _ => 8,
         };
-        self.note(|_| format!("mov {to}, {n}"));
+        self.note(|_| format!("mov {}, {n}", named(to)));
         self.short_form(size == 8, &[0xb8], to);
         self.bytes.extend_from_slice(&n.to_le_bytes()[..size]);
     }
 
-    pub(crate) fn store_constant(&mut self, size: Size, to: Rm, n: i32) {
+    pub(super) fn store_constant(&mut self, size: Size, to: Rm, n: i32) {
         let (code, bytes) = match size {
             Size::Byte => (0xc6, 1),
             Size::Half => (0xc7, 2),
@@ -394,7 +399,7 @@ impl Assembler<'_> {
         }
     }
 
-    pub(crate) fn alu(&mut self, op: Alu, reg: Reg, rm: impl Into<Rm>) {
+    pub(super) fn alu(&mut self, op: Alu, reg: Reg, rm: impl Into<Rm>) {
         let opcode = Opcode {
             name: op.name(),
             code: (op as u32) << 3 | 3,
@@ -403,7 +408,7 @@ impl Assembler<'_> {
         self.op(opcode, reg, rm);
     }
 
-    pub(crate) fn alu_constant(&mut self, op: Alu, size: Size, rm: impl Into<Rm>, n: i32) {
+    pub(super) fn alu_constant(&mut self, op: Alu, size: Size, rm: impl Into<Rm>, n: i32) {
         let (code, bytes) = match size {
             Size::Byte => (0x80, 1),
             _ if is_byte(n) => (0x83, 1),
@@ -419,12 +424,12 @@ impl Assembler<'_> {
         );
     }
 
-    pub(crate) fn add(&mut self, reg: Reg, n: i32) {
+    pub(super) fn add(&mut self, reg: Reg, n: i32) {
         self.alu_constant(Alu::Add, Size::Quad, reg, n);
     }
 
     /// Sets the flags to "not equal" for an odd word.
-    pub(crate) fn test_parity(&mut self, rm: impl Into<Rm>) {
+    pub(super) fn test_parity(&mut self, rm: impl Into<Rm>) {
         match rm.into() {
             Rm::Reg(Reg(0)) => self.plain("test al, 1", &[0xa8, 1]),
             rm => self.group("test", (0xf6, 0), Size::Byte, rm, Immediate(1, 1)),
@@ -432,7 +437,7 @@ impl Assembler<'_> {
     }
 
     /// Shifts by a constant, or else by `cl`.
-    pub(crate) fn shift(&mut self, shift: Shift, reg: Reg, count: Option<u8>) {
+    pub(super) fn shift(&mut self, shift: Shift, reg: Reg, count: Option<u8>) {
         let name = ["", "ror", "", "", "shl", "shr", "", "sar"][shift as usize];
         let (code, immediate) = match count {
             Some(1) => (0xd1, NO_IMMEDIATE),
@@ -440,8 +445,8 @@ impl Assembler<'_> {
             None => (0xd3, NO_IMMEDIATE),
         };
         self.note(|_| match count {
-            Some(count) => format!("{name} {reg}, {count}"),
-            None => format!("{name} {reg}, cl"),
+            Some(count) => format!("{name} {}, {count}", named(reg)),
+            None => format!("{name} {}, cl", named(reg)),
         });
         let opcode = Opcode {
             code,
@@ -450,7 +455,7 @@ impl Assembler<'_> {
         self.encode(opcode, Reg(shift as u8), reg.into(), immediate);
     }
 
-    pub(crate) fn multiply_by(&mut self, to: Reg, from: Rm, n: i32) {
+    pub(super) fn multiply_by(&mut self, to: Reg, from: Rm, n: i32) {
         let opcode = if is_byte(n) {
             opcode::IMUL_BYTE
         } else {
@@ -459,7 +464,7 @@ impl Assembler<'_> {
         self.op_with(opcode, to, from, n);
     }
 
-    pub(crate) fn unary(&mut self, op: Unary, rm: impl Into<Rm>) {
+    pub(super) fn unary(&mut self, op: Unary, rm: impl Into<Rm>) {
         let (name, code, size) = match op {
             Unary::Neg => ("neg", (0xf7, 3), Size::Quad),
             Unary::Multiply => ("imul", (0xf7, 5), Size::Quad),
@@ -470,8 +475,8 @@ impl Assembler<'_> {
         self.group(name, code, size, rm.into(), NO_IMMEDIATE);
     }
 
-    pub(crate) fn set_if(&mut self, condition: Condition, reg: Reg) {
-        self.note(|program| format!("set{condition} {}", show(reg.into(), Size::Byte, program)));
+    pub(super) fn set_if(&mut self, condition: Condition, reg: Reg) {
+        self.note(|names| format!("set{condition} {}", show(reg.into(), Size::Byte, names)));
         let opcode = Opcode {
             code: 0x0f90 | condition as u32,
             ..opcode::STORE_8
@@ -479,8 +484,14 @@ impl Assembler<'_> {
         self.encode(opcode, Reg(0), reg.into(), NO_IMMEDIATE);
     }
 
-    pub(crate) fn move_if(&mut self, condition: Condition, to: Reg, from: Rm) {
-        self.note(|program| format!("cmov{condition} {to}, {}", show(from, Size::Quad, program)));
+    pub(super) fn move_if(&mut self, condition: Condition, to: Reg, from: Rm) {
+        self.note(|names| {
+            format!(
+                "cmov{condition} {}, {}",
+                named(to),
+                show(from, Size::Quad, names)
+            )
+        });
         let opcode = Opcode {
             code: 0x0f40 | condition as u32,
             ..opcode::LOAD
@@ -488,15 +499,15 @@ impl Assembler<'_> {
         self.encode(opcode, to, from, NO_IMMEDIATE);
     }
 
-    pub(crate) fn byte_swap(&mut self, reg: Reg) {
-        self.note(|_| format!("bswap {reg}"));
+    pub(super) fn byte_swap(&mut self, reg: Reg) {
+        self.note(|_| format!("bswap {}", named(reg)));
         self.short_form(true, &[0x0f, 0xc8], reg);
     }
 
-    pub(crate) fn push(&mut self, from: impl Into<Rm>) {
+    pub(super) fn push(&mut self, from: impl Into<Rm>) {
         match from.into() {
             Rm::Reg(reg) => {
-                self.note(|_| format!("push {reg}"));
+                self.note(|_| format!("push {}", named(reg)));
                 self.short_form(false, &[0x50], reg);
             }
             rm => self.group("push", (0xff, 6), Size::Implied, rm, NO_IMMEDIATE),
@@ -504,10 +515,10 @@ impl Assembler<'_> {
         self.set_depth(self.depth() + 8);
     }
 
-    pub(crate) fn pop(&mut self, to: impl Into<Rm>) {
+    pub(super) fn pop(&mut self, to: impl Into<Rm>) {
         match to.into() {
             Rm::Reg(reg) => {
-                self.note(|_| format!("pop {reg}"));
+                self.note(|_| format!("pop {}", named(reg)));
                 self.short_form(false, &[0x58], reg);
             }
             rm => self.group("pop", (0x8f, 0), Size::Implied, rm, NO_IMMEDIATE),
@@ -520,32 +531,29 @@ impl Assembler<'_> {
         self.bytes.extend_from_slice(code);
     }
 
-    pub(crate) fn pause(&mut self) {
+    pub(super) fn pause(&mut self) {
         self.plain("pause", &[0xf3, 0x90]);
     }
 
-    pub(crate) fn ret(&mut self) {
+    pub(super) fn ret(&mut self) {
         self.plain("ret", &[0xc3]);
     }
 
     /// Extends the sign of `rax` into `rdx`.
-    pub(crate) fn widen_rax(&mut self) {
+    pub(super) fn widen_rax(&mut self) {
         self.plain("cqo", &[0x48, 0x99]);
     }
 }
 
 impl Opcode {
-    fn show(self, reg: Reg, rm: Rm, program: &Program) -> String {
-        let (reg, rm) = (
-            show(reg.into(), self.reg, program),
-            show(rm, self.rm, program),
-        );
+    fn show(self, reg: Reg, rm: Rm, names: Names<'_>) -> String {
+        let (reg, rm) = (show(reg.into(), self.reg, names), show(rm, self.rm, names));
         format!("{} {reg}, {rm}", self.name)
     }
 }
 
 /// An operand in Intel's syntax.
-fn show(rm: Rm, size: Size, program: &Program) -> String {
+fn show(rm: Rm, size: Size, names: Names<'_>) -> String {
     let signed = |offset: i32| {
         if offset == 0 {
             String::new()
@@ -555,7 +563,7 @@ fn show(rm: Rm, size: Size, program: &Program) -> String {
     };
     let address = match rm {
         Rm::Reg(reg) => {
-            let name = reg.to_string();
+            let name = named(reg);
             return match (size, reg.0) {
                 (Size::Quad | Size::Implied, _) => name,
                 (Size::Long, 8..) => format!("{name}d"),
@@ -566,13 +574,15 @@ fn show(rm: Rm, size: Size, program: &Program) -> String {
                 (Size::Byte, _) => format!("{}l", name[1..].trim_end_matches('x')),
             };
         }
-        Rm::At(base, offset) => format!("[{base}{}]", signed(offset)),
+        Rm::At(base, offset) => format!("[{}{}]", named(base), signed(offset)),
         Rm::Indexed(base, index, scale, offset) => {
-            let base = base.map(|base| format!("{base}+")).unwrap_or_default();
-            format!("[{base}{index}*{scale}{}]", signed(offset))
+            let base = base
+                .map(|base| format!("{}+", named(base)))
+                .unwrap_or_default();
+            format!("[{base}{}*{scale}{}]", named(index), signed(offset))
         }
-        Rm::Static(target, offset) => format!("[{}{}]", Named(target, program), signed(offset)),
-        Rm::AddressOf(target) => format!("[{}@got]", Named(target, program)),
+        Rm::Static(target, offset) => format!("[{}{}]", Named(target, names), signed(offset)),
+        Rm::AddressOf(target) => format!("[{}@got]", Named(target, names)),
         Rm::Local(mark) => format!("[{mark}]"),
         Rm::Overflow(offset) => format!("fs:[windrow_overflow{}]", signed(offset)),
     };

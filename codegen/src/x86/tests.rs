@@ -4,10 +4,10 @@ use windrow_ir::Program;
 
 use super::disassembly::{Decoded, How, compare};
 use super::{
-    Alu, Assembler, Condition, Fixup, MachineCode, Mark, RAX, RSP, Reg, Rm, Shift, Size, Unary,
-    opcode,
+    Alu, Assembler, Condition, MACHINE, RAX, RSP, Reg, Rm, Shift, Size, Unary, fixup, opcode,
 };
-use crate::target::{Named, RuntimeSymbol, Stub, Target};
+use crate::machine::{MachineCode, Mark};
+use crate::target::{Named, Names, RuntimeSymbol, Stub, Target};
 
 const OFFSETS: [i32; 9] = [0, 1, -1, 127, 128, -128, -129, i32::MAX, i32::MIN];
 const CONSTANTS: [i32; 13] = [
@@ -40,7 +40,7 @@ fn words() -> impl Iterator<Item = Reg> + Clone {
 }
 
 fn floats() -> impl Iterator<Item = Reg> + Clone {
-    (16..32).map(Reg)
+    (0..16).map(Reg::float)
 }
 
 fn foreign() -> Target {
@@ -65,9 +65,16 @@ fn operands(registers: impl Iterator<Item = Reg>) -> Vec<Rm> {
     registers.map(Rm::Reg).chain(addresses()).collect()
 }
 
+fn names(program: &Program) -> Names<'_> {
+    Names {
+        program,
+        machine: &MACHINE,
+    }
+}
+
 fn assemble(write: impl FnOnce(&mut Assembler<'_>)) -> MachineCode {
     let program = Program::default();
-    let mut asm = Assembler::new(1, Some(&program));
+    let mut asm = Assembler::new(1, Some(names(&program)));
     asm.bind(START);
     write(&mut asm);
     asm.finish(16)
@@ -80,12 +87,16 @@ fn decode(code: &MachineCode) -> Decoded<'_> {
     let program = Program::default();
     for (found, reference) in decoded.outside.iter().zip(&code.references) {
         let (how, beyond) = match reference.fixup {
-            Fixup::Branch => (How::Branch, found.end - found.field),
-            Fixup::Relative => (How::Relative, found.end - found.field),
-            Fixup::Indirect => (How::ThroughTable, found.end - found.field),
-            Fixup::ThreadLocal => (How::ThreadLocal, 0),
+            fixup::BRANCH => (How::Branch, found.end - found.field),
+            fixup::RELATIVE => (How::Relative, found.end - found.field),
+            fixup::INDIRECT => (How::ThroughTable, found.end - found.field),
+            fixup::THREAD_LOCAL => (How::ThreadLocal, 0),
+            other => panic!("{other:?}"),
         };
-        assert_eq!(found.name, Named(reference.target, &program).to_string());
+        assert_eq!(
+            found.name,
+            Named(reference.target, names(&program)).to_string()
+        );
         assert_eq!((found.how, found.field), (how, reference.offset as usize));
         assert_eq!(found.offset, i64::from(reference.addend) + beyond as i64);
         assert_eq!(found.target, if beyond == 0 { 0 } else { found.end as i64 });
@@ -257,10 +268,12 @@ fn constants_at_each_edge() {
 
 #[test]
 fn copies_between_all_registers() {
-    for (to, from) in (0..32).flat_map(|to| (0..32).map(move |from| (Reg(to), Reg(from)))) {
+    for (to, from) in
+        (words().chain(floats())).flat_map(|to| words().chain(floats()).map(move |from| (to, from)))
+    {
         let code = assemble(|asm| asm.load(to, from));
         decode(&code);
-        let operands = format!(" {to}, {from}\n");
+        let operands = format!(" {}, {}\n", super::name(to), super::name(from));
         assert!(code.listing.ends_with(&operands) || to == from && code.bytes.is_empty());
     }
 }
@@ -344,4 +357,14 @@ fn the_comparison_notices_each_wrong_bit() {
             "{bit}"
         );
     }
+}
+
+#[test]
+fn a_probe_costs_one_comparison() {
+    let (program, runtime) = (
+        crate::tests::program(crate::tests::PROBED),
+        crate::tests::runtime(),
+    );
+    let code = crate::asm_text(&program, &runtime, &Default::default()).unwrap();
+    assert!(code.contains("cmp word [traced"), "{code}");
 }

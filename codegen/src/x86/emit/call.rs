@@ -1,16 +1,15 @@
 //! Calls and raises, with their frame descriptors.
 
-use smallvec::SmallVec;
 use windrow_ir::RaiseKind;
 
-use super::runtime::Errand;
-use super::{Emitter, mark, register, test_backtraces, unwind_to_handler};
+use super::{Emitter, test_backtraces, unwind_to_handler};
 use crate::cfg::{Block, Exit, External, Function, Operand, Terminator};
+use crate::emit::{Errand, mark, register};
+use crate::machine::Cfa;
 use crate::target::{RuntimeSymbol, Stub, Target};
 use crate::value::{ARITY_BYTE, MANY_ARGUMENTS};
 use crate::x86::{
-    Alu, Cfa, Condition, DOMAIN, R12, R13, RAX, RBP, RBX, RDI, RSI, RSP, Rm, SCRATCH, Site, Size,
-    Unary, YOUNG,
+    Alu, Condition, DOMAIN, R12, R13, RAX, RBP, RBX, RDI, RSI, RSP, Rm, SCRATCH, Size, Unary, YOUNG,
 };
 
 impl Emitter<'_> {
@@ -45,24 +44,6 @@ impl Emitter<'_> {
         } else {
             self.asm.leave_for(target)
         }
-    }
-
-    pub(super) fn root_codes(&self, roots: &[Operand]) -> SmallVec<[u16; 16]> {
-        let code = |&root: &Operand| match root {
-            Operand::Slot(slot) => self.slot_offset(slot) as u16,
-            _ => 2 * register(root).root_number() + 1,
-        };
-        let mut codes: SmallVec<[u16; 16]> = roots.iter().map(code).collect();
-        codes.sort_unstable();
-        codes
-    }
-
-    /// The first `pushed_roots` words of the stack are roots too.
-    pub(super) fn describe_call(&mut self, exit: &Exit, pushed_roots: u32, is_raise: bool) {
-        let mut roots = self.root_codes(self.cfg.args(exit.live));
-        roots.extend((0..pushed_roots).map(|index| 8 * index as u16));
-        let site = Site::new(exit.stamp, is_raise);
-        self.asm.describe_frame(&roots, None, site);
     }
 
     /// On OCaml 4, aligns the stack for C if there is no frame to do so. Gives the old depth.

@@ -2,8 +2,9 @@
 
 use windrow_ir::{FloatOp, IntOp};
 
-use super::{Emitter, register};
+use super::Emitter;
 use crate::cfg::{Kernel, Lanes, Operand, Step, VECTOR_BYTES};
+use crate::emit::register;
 use crate::x86::{Alu, Condition, FIRST_VECTOR, Reg, Rm, SCRATCH, opcode};
 
 impl Emitter<'_> {

@@ -1,9 +1,8 @@
 //! The one table from instructions to machine code.
 
-use smallvec::SmallVec;
-
-use super::{Emitter, address, mark, register};
+use super::{Emitter, address};
 use crate::cfg::{Chunk, Instruction, Op, Operand, Single};
+use crate::emit::{mark, register};
 use crate::x86::{Alu, DOMAIN, RSP, Reg, Rm, SCRATCH, Size, opcode};
 
 impl<'a> Emitter<'a> {
@@ -21,7 +20,7 @@ impl<'a> Emitter<'a> {
             Op::Lea(mode) => self.asm.lea(to(), address(mode, args)),
             Op::Load(chunk, mode) => self.extend(chunk, to(), address(mode, args)),
             Op::Store(chunk, mode) => self.store_chunk(chunk, address(mode, args), args[2]),
-            Op::Modify(stored, mode) => self.modify(stored, address(mode, args), register(args[2])),
+            Op::Modify(stored, mode) => self.modify(stored, mode, args),
             Op::Arith(op) => self.arith(op, to(), args[0], args[1]),
             Op::Extend(chunk) => {
                 let from = self.rm(args[0]);
@@ -143,13 +142,7 @@ impl<'a> Emitter<'a> {
 
     /// Makes the frame, by pushing what is about to be saved at its top. Gives what is left to do.
     pub(super) fn prologue(&mut self, rest: &'a [Instruction]) -> &'a [Instruction] {
-        let as_save = |it: &Instruction| match (it.result, self.cfg.args(it.args)) {
-            (Operand::Slot(slot), &[Operand::Reg(reg)]) => Some((slot, reg)),
-            _ => None,
-        };
-        let mut saves: SmallVec<[(u32, Reg); 12]> = rest.iter().map_while(as_save).collect();
-        // A local may be assigned twice, and the sort keeps the last assignment last.
-        saves.sort_by_key(|save| save.0);
+        let saves = self.saves(rest);
         for &(slot, reg) in &saves {
             let above = 8 * slot as i32;
             if !reg.is_float() && (0..=8).contains(&(above - self.asm.depth())) {

@@ -3,12 +3,13 @@
 use super::barrier::call_preserving;
 use crate::Runtime;
 use crate::cfg::SMALL_FRAME;
-use crate::emit::{compare_stack, test_backtraces, unwind_to_handler};
+use crate::machine::Cfa;
 use crate::runtime::Fibers;
 use crate::target::{Foreign, RuntimeSymbol, Stub, Target};
+use crate::x86::emit::{compare_stack, test_backtraces, unwind_to_handler};
 use crate::x86::{
-    Alu, Assembler, Cfa, Condition, DOMAIN, RAX, RBP, RBX, RDI, RDX, RSI, RSP, Rm, SCRATCH, Size,
-    Unary, YOUNG, opcode,
+    Alu, Assembler, Condition, DOMAIN, RAX, RBP, RBX, RDI, RDX, RSI, RSP, Rm, SCRATCH, Size, Unary,
+    YOUNG, opcode,
 };
 
 pub(super) fn call_c(asm: &mut Assembler<'_>, runtime: &Runtime, function: Foreign) {

@@ -3,11 +3,12 @@
 
 use super::runtime::{enter_c, leave_c, probe_stack};
 use crate::Runtime;
+use crate::machine::Mark;
 use crate::runtime::Marking;
 use crate::target::{RuntimeSymbol, Stub};
 use crate::x86::{
-    Alu, Assembler, Condition, DOMAIN, Mark, R8, R9, R10, RAX, RCX, RDI, RDX, RSI, RSP, Reg, Rm,
-    SCRATCH, Size, XMM0, opcode,
+    Alu, Assembler, Condition, DOMAIN, R8, R9, R10, RAX, RCX, RDI, RDX, RSI, RSP, Reg, Rm, SCRATCH,
+    Size, opcode,
 };
 
 const COLOUR_BITS: i32 = 0x300;
@@ -99,7 +100,7 @@ pub(super) fn call_preserving(
     runtime: &Runtime,
     call: impl FnOnce(&mut Assembler<'_>),
 ) {
-    let floats = (0..15).map(|index| Reg(XMM0.0 + index));
+    let floats = (0..15).map(Reg::float);
     let saved: Vec<Reg> = [RAX, RCX, RDX, RSI, RDI, R8, R9, R10, SCRATCH]
         .into_iter()
         .chain(floats)

@@ -1,53 +1,31 @@
-//! Code that works with the collector and the stack, and the detours that its rare cases take.
+//! Code that works with the collector and the stack.
 
 use smallvec::SmallVec;
-use windrow_ir::stamp::Stamp;
 
-use super::{Emitter, mark};
+use super::{Emitter, address};
 use crate::Runtime;
-use crate::cfg::{Instruction, Label, Op, Operand, Point, SMALL_FRAME, Stored};
+use crate::cfg::{Instruction, Label, Mode, Operand, SMALL_FRAME, Stored};
+use crate::emit::{Errand, Sizes, mark, register};
 use crate::runtime::Fibers;
 use crate::target::{RuntimeSymbol, Stub, Target};
 use crate::value::header;
-use crate::x86::{
-    Alu, Assembler, Condition, DOMAIN, Mark, RBP, RSP, Reg, Rm, SCRATCH, Size, YOUNG,
-};
-
-/// Each block's count of fields, less one.
-type Sizes = SmallVec<[u8; 8]>;
-
-pub(super) enum Errand<'a> {
-    Collect(&'a [Operand], Sizes),
-    GrowStack,
-    Modify(Rm, Reg),
-    Apply(u32),
-}
-
-/// Code out of line, which ends by jumping back.
-pub(super) struct Detour<'a> {
-    entry: Mark,
-    back: Mark,
-    depth: i32,
-    point: Point,
-    stamp: Option<Stamp>,
-    errand: Errand<'a>,
-}
+use crate::x86::{Alu, Assembler, Condition, DOMAIN, RBP, RSP, Reg, Rm, SCRATCH, Size, YOUNG};
 
 /// Sets the flags to "below" if the stack lacks room for a frame of so many bytes.
-pub(crate) fn compare_stack(asm: &mut Assembler<'_>, fibers: Fibers, bytes: i32) {
+pub(in crate::x86) fn compare_stack(asm: &mut Assembler<'_>, fibers: Fibers, bytes: i32) {
     let reserved = 8 * (fibers.threshold_words + fibers.context_words);
     asm.lea(SCRATCH, Rm::At(RSP, -bytes - reserved));
     asm.alu(Alu::Cmp, SCRATCH, Rm::At(DOMAIN, fibers.current_stack));
 }
 
 /// Sets the flags to "not equal" if backtraces are being recorded.
-pub(crate) fn test_backtraces(asm: &mut Assembler<'_>, runtime: &Runtime) {
+pub(in crate::x86) fn test_backtraces(asm: &mut Assembler<'_>, runtime: &Runtime) {
     let active = Rm::At(DOMAIN, runtime.state.backtrace_active);
     asm.alu_constant(Alu::Cmp, Size::Quad, active, 0);
 }
 
 /// Pops the innermost handler, and leaves its address in the scratch register.
-pub(crate) fn unwind_to_handler(asm: &mut Assembler<'_>, runtime: &Runtime) {
+pub(in crate::x86) fn unwind_to_handler(asm: &mut Assembler<'_>, runtime: &Runtime) {
     let handler = Rm::At(DOMAIN, runtime.state.exception_handler);
     asm.load(RSP, handler);
     asm.pop(handler);
@@ -55,47 +33,19 @@ pub(crate) fn unwind_to_handler(asm: &mut Assembler<'_>, runtime: &Runtime) {
 }
 
 impl<'a> Emitter<'a> {
-    /// Adds a detour that comes back here.
-    pub(super) fn add_detour(&mut self, entry: Mark, errand: Errand<'a>) {
-        let (back, depth) = (self.asm.mark_here(), self.asm.depth());
-        self.detours.push(Detour {
-            entry,
-            back,
-            depth,
-            point: self.asm.point,
-            stamp: self.asm.last_stamp(),
-            errand,
-        });
-    }
-
-    fn detour_if(&mut self, condition: Condition, errand: Errand<'a>) {
-        let entry = self.asm.mark();
-        self.asm.jump_if(condition, entry);
-        self.add_detour(entry, errand);
-    }
-
-    pub(super) fn flush_detours(&mut self) {
-        for detour in std::mem::take(&mut self.detours) {
-            self.asm.bind(detour.entry);
-            self.asm.set_depth(detour.depth);
-            self.asm.point = detour.point;
-            self.asm.stamp(detour.stamp);
-            match detour.errand {
-                Errand::Collect(roots, sizes) => self.collect(self.collector(), roots, &sizes),
-                Errand::GrowStack if self.cfg.deepest <= SMALL_FRAME => {
-                    self.asm.call(Stub::CheckStack)
-                }
-                Errand::GrowStack => {
-                    self.asm
-                        .load_constant(SCRATCH, (self.cfg.deepest / 8).into());
-                    self.asm.call(Stub::GrowStack);
-                }
-                Errand::Modify(at, value) => self.call_barrier(at, value),
-                Errand::Apply(count) => self
-                    .asm
-                    .lea(SCRATCH, Rm::Static(Stub::Apply(count).into(), 0)),
+    pub(super) fn run_errand(&mut self, errand: Errand<'a>) {
+        match errand {
+            Errand::Collect(roots, sizes) => self.collect(self.collector(), roots, &sizes),
+            Errand::GrowStack if self.cfg.deepest <= SMALL_FRAME => self.asm.call(Stub::CheckStack),
+            Errand::GrowStack => {
+                self.asm
+                    .load_constant(SCRATCH, (self.cfg.deepest / 8).into());
+                self.asm.call(Stub::GrowStack);
             }
-            self.asm.jump(detour.back);
+            Errand::Modify(mode, args) => self.call_barrier(address(mode, args), register(args[2])),
+            Errand::Apply(count) => self
+                .asm
+                .lea(SCRATCH, Rm::Static(Stub::Apply(count).into(), 0)),
         }
     }
 
@@ -110,7 +60,7 @@ impl<'a> Emitter<'a> {
     fn collect(&mut self, entry: Target, roots: &[Operand], sizes: &[u8]) {
         let depth = self.align_stack();
         // The entry has moved `rbp` to the scratch register, where the collector can update it.
-        let moves_rbp = self.uses_rbp && self.runtime.follows_frame_chain();
+        let moves_rbp = self.used & RBP.bit() != 0 && self.runtime.follows_frame_chain();
         let mut roots = SmallVec::<[Operand; 16]>::from_slice(roots);
         if moves_rbp && roots.contains(&Operand::Reg(RBP)) {
             roots.retain(|root| *root != Operand::Reg(RBP));
@@ -141,19 +91,10 @@ impl<'a> Emitter<'a> {
 
     /// Reserves room for the blocks that `rest` fills before it allocates again.
     pub(super) fn allocate(&mut self, roots: &'a [Operand], rest: &[Instruction]) {
-        let own = rest
-            .iter()
-            .take_while(|instruction| instruction.op != Op::Alloc);
-        let blocks = own.filter(|instruction| matches!(instruction.op, Op::Init(_)));
-        let mut sizes: Sizes = blocks
-            .map(|block| (block.args.range().len() - 1) as u8)
-            .collect();
-        sizes.reverse();
-        let words: u32 = sizes.iter().map(|&size| u32::from(size) + 2).sum();
-        self.unfilled = 8 * words as i32;
+        let (stub, sizes) = self.plan_allocation(rest);
         self.stress();
         if self.is_compact() {
-            return self.collect(Stub::Allocate(words).into(), roots, &sizes);
+            return self.collect(stub.into(), roots, &sizes);
         }
         self.asm
             .alu_constant(Alu::Sub, Size::Quad, YOUNG, self.unfilled);
@@ -222,7 +163,8 @@ impl<'a> Emitter<'a> {
     }
 
     /// Overwriting an integer with something that is not young needs no barrier.
-    pub(super) fn modify(&mut self, stored: Stored, at: Rm, value: Reg) {
+    pub(super) fn modify(&mut self, stored: Stored, mode: Mode, args: &'a [Operand]) {
+        let (at, value) = (address(mode, args), register(args[2]));
         match stored {
             _ if self.is_compact() => return self.call_barrier(at, value),
             Stored::NotYoung => self.asm.test_parity(at),
@@ -236,6 +178,6 @@ impl<'a> Emitter<'a> {
         let entry = self.asm.mark();
         self.asm.jump_if(Condition::Equal, entry);
         self.asm.store(at, value);
-        self.add_detour(entry, Errand::Modify(at, value));
+        self.add_detour(entry, Errand::Modify(mode, args));
     }
 }

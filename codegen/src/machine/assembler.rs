@@ -2,12 +2,11 @@
 
 use std::fmt::{self, Write};
 
-use windrow_ir::Program;
 use windrow_ir::stamp::{Frequency, Stamp};
 
-use super::Condition;
+use super::{Cfa, Fixup, Frame, MachineCode, Reference, Site};
 use crate::cfg::{Cfg, Point, Span};
-use crate::target::{Named, Target};
+use crate::target::{Names, Target};
 
 /// After so many rounds of lengthening jumps, all the others are lengthened at once.
 const RELAXATION_ROUNDS: usize = 10;
@@ -22,80 +21,6 @@ impl fmt::Display for Mark {
     }
 }
 
-/// How four bytes of code name a target.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fixup {
-    /// The distance to data.
-    Relative,
-    /// The distance to code, which may be in a shared library.
-    Branch,
-    /// The distance to a word that holds the address.
-    Indirect,
-    /// The offset from the thread pointer.
-    ThreadLocal,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Reference {
-    pub(crate) offset: u32,
-    pub(crate) target: Target,
-    pub(crate) addend: i32,
-    pub(crate) fixup: Fixup,
-}
-
-/// Where the return address is, for unwinders.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cfa {
-    /// So many bytes above `rsp`.
-    Stack(i32),
-    /// So many bytes above `rbx`, while C code runs on another stack.
-    Saved(i32),
-}
-
-/// A call or raise that backtraces name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Site {
-    pub(crate) stamp: Stamp,
-    pub(crate) is_raise: bool,
-}
-
-impl Site {
-    pub(crate) fn new(stamp: Stamp, is_raise: bool) -> Option<Self> {
-        let has_position = stamp.location.is_some() || stamp.note.inlined.is_some();
-        has_position.then_some(Self { stamp, is_raise })
-    }
-}
-
-/// A return address that the runtime may find on the stack.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Frame {
-    pub(crate) offset: u32,
-    /// Its descriptor from the frame size on, in [`MachineCode::shapes`].
-    pub(crate) shape: Span,
-    pub(crate) site: Option<Site>,
-    /// What it describes, for the checker.
-    pub(crate) point: Point,
-}
-
-/// A finished function.
-#[derive(Debug, Default)]
-pub(crate) struct MachineCode {
-    pub(crate) bytes: Vec<u8>,
-    pub(crate) alignment: usize,
-    /// Whether it runs so seldom that it is kept away from other code.
-    pub(crate) is_cold: bool,
-    /// That of its hottest block.
-    pub(crate) frequency: Frequency,
-    pub(crate) references: Vec<Reference>,
-    pub(crate) frames: Vec<Frame>,
-    pub(crate) shapes: Vec<u8>,
-    pub(crate) unwind: Vec<(u32, Cfa)>,
-    /// Where the code from each offset on came from, if a debugger is to be told.
-    pub(crate) stamps: Vec<(u32, Stamp)>,
-    pub(crate) own_caches: u32,
-    pub(crate) listing: String,
-}
-
 /// A count of fixed bytes, and of the flexible pieces among them.
 #[derive(Clone, Copy, Default)]
 struct Position {
@@ -103,17 +28,37 @@ struct Position {
     pieces: u32,
 }
 
+/// An instruction that names a mark, and has a longer form for a far one.
+pub(crate) trait Flexible: Copy {
+    type Condition: Copy + std::ops::Not<Output = Self::Condition>;
+    /// What every instruction is aligned to.
+    const ALIGNMENT: usize;
+
+    fn jump(condition: Option<Self::Condition>) -> Self;
+
+    /// The size of the shortest form that reaches so far from its own start.
+    fn size(self, distance: i32) -> u8;
+
+    /// Appends the form that has this size.
+    fn write(self, size: u8, distance: i32, bytes: &mut Vec<u8>);
+
+    /// Appends so many bytes that do nothing.
+    fn pad(count: usize, bytes: &mut Vec<u8>);
+
+    fn show(self, to: Mark) -> String;
+}
+
 #[derive(Clone, Copy)]
-enum Flexible {
-    Jump(Option<Condition>, Mark),
+enum Unsized<F> {
+    Reach(F, Mark),
     Align(u8),
 }
 
 /// Something whose size is not known until the function is finished.
-struct Piece {
+struct Piece<F> {
     at: u32,
     size: u8,
-    kind: Flexible,
+    kind: Unsized<F>,
 }
 
 /// Four bytes that hold the distance to a mark: from another, or from so far beyond themselves.
@@ -123,9 +68,9 @@ struct Distance {
     from: Result<Mark, u32>,
 }
 
-pub(crate) struct Assembler<'a> {
-    pub(super) bytes: Vec<u8>,
-    pieces: Vec<Piece>,
+pub(crate) struct Assembler<'a, F> {
+    pub(crate) bytes: Vec<u8>,
+    pieces: Vec<Piece<F>>,
     marks: Vec<Position>,
     distances: Vec<Distance>,
     references: Vec<(Position, Reference)>,
@@ -137,14 +82,14 @@ pub(crate) struct Assembler<'a> {
     /// The point of the graph that is being emitted.
     pub(crate) point: Point,
     alignment: usize,
-    /// The program that names targets, if a listing is wanted.
-    listed: Option<&'a Program>,
+    /// Present if a listing is wanted.
+    listed: Option<Names<'a>>,
     listing: String,
 }
 
-impl<'a> Assembler<'a> {
+impl<'a, F: Flexible> Assembler<'a, F> {
     /// Starts a function whose first `marks` marks exist already.
-    pub(crate) fn new(marks: usize, listed: Option<&'a Program>) -> Self {
+    pub(crate) fn new(marks: usize, listed: Option<Names<'a>>) -> Self {
         Self {
             bytes: Vec::with_capacity(32 * marks),
             pieces: Vec::with_capacity(marks),
@@ -157,7 +102,7 @@ impl<'a> Assembler<'a> {
             shapes: Vec::new(),
             depth: 0,
             point: Point::start(Cfg::ENTRY),
-            alignment: 1,
+            alignment: F::ALIGNMENT,
             listed,
             listing: String::new(),
         }
@@ -171,9 +116,9 @@ impl<'a> Assembler<'a> {
     }
 
     #[inline]
-    pub(super) fn note(&mut self, line: impl FnOnce(&Program) -> String) {
-        if let Some(program) = self.listed {
-            let _ = writeln!(self.listing, "    {}", line(program));
+    pub(crate) fn note(&mut self, line: impl FnOnce(Names<'a>) -> String) {
+        if let Some(names) = self.listed {
+            let _ = writeln!(self.listing, "    {}", line(names));
         }
     }
 
@@ -195,7 +140,7 @@ impl<'a> Assembler<'a> {
         mark
     }
 
-    fn piece(&mut self, size: u8, kind: Flexible) {
+    fn piece(&mut self, size: u8, kind: Unsized<F>) {
         let at = self.bytes.len() as u32;
         self.pieces.push(Piece { at, size, kind });
     }
@@ -203,39 +148,24 @@ impl<'a> Assembler<'a> {
     pub(crate) fn align(&mut self, bytes: u8) {
         self.note(|_| format!(".balign {bytes}"));
         self.alignment = self.alignment.max(bytes.into());
-        self.piece(bytes - 1, Flexible::Align(bytes));
+        self.piece(bytes - 1, Unsized::Align(bytes));
+    }
+
+    pub(crate) fn reach(&mut self, instruction: F, to: Mark) {
+        self.note(|_| instruction.show(to));
+        self.piece(instruction.size(0), Unsized::Reach(instruction, to));
     }
 
     pub(crate) fn jump(&mut self, to: Mark) {
-        self.note(|_| format!("jmp {to}"));
-        self.piece(2, Flexible::Jump(None, to));
+        self.reach(F::jump(None), to);
     }
 
-    pub(crate) fn jump_if(&mut self, condition: Condition, to: Mark) {
-        self.note(|_| format!("j{condition} {to}"));
-        self.piece(2, Flexible::Jump(Some(condition), to));
+    pub(crate) fn jump_if(&mut self, condition: F::Condition, to: Mark) {
+        self.reach(F::jump(Some(condition)), to);
     }
 
-    pub(crate) fn call(&mut self, target: impl Into<Target>) {
-        self.transfer(format_args!("call"), &[0xe8], target.into());
-    }
-
-    pub(crate) fn leave_for(&mut self, target: impl Into<Target>) {
-        self.transfer(format_args!("jmp"), &[0xe9], target.into());
-    }
-
-    pub(crate) fn leave_if(&mut self, condition: Condition, target: impl Into<Target>) {
-        let code = [0x0f, 0x80 | condition as u8];
-        self.transfer(format_args!("j{condition}"), &code, target.into());
-    }
-
-    fn transfer(&mut self, name: fmt::Arguments<'_>, code: &[u8], target: Target) {
-        self.note(|program| format!("{name} {}", Named(target, program)));
-        self.bytes.extend_from_slice(code);
-        self.refer(target, -4, Fixup::Branch);
-    }
-
-    pub(super) fn refer(&mut self, target: Target, addend: i32, fixup: Fixup) {
+    /// Appends four bytes that the linker completes.
+    pub(crate) fn refer(&mut self, target: Target, addend: i32, fixup: Fixup, bits: u32) {
         let reference = Reference {
             offset: 0,
             target,
@@ -243,10 +173,10 @@ impl<'a> Assembler<'a> {
             fixup,
         };
         self.references.push((self.here(), reference));
-        self.bytes.extend_from_slice(&[0; 4]);
+        self.bytes.extend_from_slice(&bits.to_le_bytes());
     }
 
-    pub(super) fn distance(&mut self, to: Mark, from: Result<Mark, u32>) {
+    pub(crate) fn distance(&mut self, to: Mark, from: Result<Mark, u32>) {
         let at = self.here();
         self.distances.push(Distance { at, to, from });
         self.bytes.extend_from_slice(&[0; 4]);
@@ -329,7 +259,7 @@ impl<'a> Assembler<'a> {
         let mut total = 0;
         for piece in &mut self.pieces {
             before.push(total);
-            if let (true, Flexible::Align(bytes)) = (exact, piece.kind) {
+            if let (true, Unsized::Align(bytes)) = (exact, piece.kind) {
                 piece.size = ((piece.at + total).wrapping_neg() % u32::from(bytes)) as u8;
             }
             total += u32::from(piece.size);
@@ -343,14 +273,15 @@ impl<'a> Assembler<'a> {
             self.measure(&mut before, false);
             let mut grew = false;
             for (piece, &shift) in self.pieces.iter_mut().zip(&before) {
-                if let (2, Flexible::Jump(condition, to)) = (piece.size, piece.kind) {
+                if let Unsized::Reach(instruction, to) = piece.kind {
                     let to = self.marks[to.0 as usize];
                     let to = to.bytes + before[to.pieces as usize];
-                    let distance = to.wrapping_sub(piece.at + shift + 2) as i32;
-                    if i8::try_from(distance).is_err() || round == RELAXATION_ROUNDS {
-                        piece.size = 5 + u8::from(condition.is_some());
-                        grew = true;
-                    }
+                    let size = instruction.size(match round {
+                        RELAXATION_ROUNDS => i32::MAX,
+                        _ => to.wrapping_sub(piece.at + shift) as i32,
+                    });
+                    grew |= size > piece.size;
+                    piece.size = piece.size.max(size);
                 }
             }
             if !grew {
@@ -370,18 +301,13 @@ impl<'a> Assembler<'a> {
         for piece in &self.pieces {
             bytes.extend_from_slice(&self.bytes[copied..piece.at as usize]);
             copied = piece.at as usize;
-            let Flexible::Jump(condition, to) = piece.kind else {
-                pad(&mut bytes, piece.size.into());
-                continue;
-            };
-            let distance = address(to).wrapping_sub(bytes.len() as u32 + u32::from(piece.size));
-            match (piece.size, condition) {
-                (2, None) => bytes.push(0xeb),
-                (2, Some(condition)) => bytes.push(0x70 | condition as u8),
-                (_, None) => bytes.push(0xe9),
-                (_, Some(condition)) => bytes.extend([0x0f, 0x80 | condition as u8]),
+            match piece.kind {
+                Unsized::Align(_) => F::pad(piece.size.into(), &mut bytes),
+                Unsized::Reach(instruction, to) => {
+                    let distance = address(to).wrapping_sub(bytes.len() as u32);
+                    instruction.write(piece.size, distance as i32, &mut bytes);
+                }
             }
-            bytes.extend_from_slice(&distance.to_le_bytes()[..if piece.size == 2 { 1 } else { 4 }]);
         }
         bytes.extend_from_slice(&self.bytes[copied..]);
         for &Distance { at, to, from } in &self.distances {
@@ -414,24 +340,5 @@ impl<'a> Assembler<'a> {
             listing: self.listing,
             own_caches: 0,
         }
-    }
-}
-
-/// Appends no-ops, as few as there can be.
-fn pad(bytes: &mut Vec<u8>, mut count: usize) {
-    const NOPS: [&[u8]; 8] = [
-        &[0x90],
-        &[0x66, 0x90],
-        &[0x0f, 0x1f, 0],
-        &[0x0f, 0x1f, 0x40, 0],
-        &[0x0f, 0x1f, 0x44, 0, 0],
-        &[0x66, 0x0f, 0x1f, 0x44, 0, 0],
-        &[0x0f, 0x1f, 0x80, 0, 0, 0, 0],
-        &[0x0f, 0x1f, 0x84, 0, 0, 0, 0, 0],
-    ];
-    while count > 0 {
-        let nop = NOPS[count.min(NOPS.len()) - 1];
-        bytes.extend_from_slice(nop);
-        count -= nop.len();
     }
 }

@@ -2,8 +2,9 @@
 
 use windrow_ir::{Comparison, FloatOp, FloatUnaryOp, Sign};
 
-use super::{Emitter, register};
+use super::Emitter;
 use crate::cfg::{Arith, Operand, Test};
+use crate::emit::register;
 use crate::x86::{
     Alu, Condition, FLOAT_SCRATCH, RAX, RCX, RDX, Reg, Rm, SCRATCH, Shift, Size, Unary, opcode,
 };
