@@ -72,8 +72,9 @@ impl Toolchain {
             });
         }
         let (architecture, system) = (setting("architecture")?, setting("system")?);
-        if (architecture, system) != ("amd64", "linux") {
-            return Err(Error::Platform(format!("{architecture} {system}")));
+        let unsupported = || Error::Platform(format!("{architecture} {system}"));
+        if system != "linux" {
+            return Err(unsupported());
         }
         let library_folder = PathBuf::from(setting("standard_library")?);
         library::check(&library_folder, ocamlopt, version)?;
@@ -91,7 +92,10 @@ impl Toolchain {
             m_h: &header("m.h")?,
             archive: &fs::read(&archive).map_err(unreadable(archive))?,
         };
-        let runtime = Runtime::read(&facts, |name| header(name).ok())?;
+        let runtime = match Runtime::read(&facts, architecture, |name| header(name).ok()) {
+            Err(windrow_codegen::Error::UnsupportedArchitecture(_)) => Err(unsupported()),
+            read => read.map_err(Error::from),
+        }?;
         Ok(Self {
             runtime,
             library_folder,

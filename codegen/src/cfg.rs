@@ -19,8 +19,8 @@ pub(crate) use builder::{Builder, Operands, Return};
 use cranelift_entity::entity_impl;
 pub(crate) use frame::SMALL_FRAME;
 pub(crate) use instruction::{
-    Arith, Chunk, Class, Exit, External, Function, Instruction, Mode, Op, Operand, Single, Stored,
-    Terminator, Test,
+    Arith, Chunk, Class, Exit, External, Function, Instruction, Mode, Op, Operand, Ordered, Single,
+    Stored, Terminator, Test,
 };
 pub(crate) use kernel::{Kernel, Lanes, Step, VECTOR_BYTES, VECTORS};
 pub(crate) use order::Order;

@@ -6,14 +6,16 @@ use crate::runtime::{Barrier, Marking};
 use crate::{Error, Runtime, RuntimeFacts};
 
 impl Runtime {
-    /// Like [`read`](Self::read), for OCaml 4.13 to 5.3, whose collectors' headers it assumes.
+    /// Like [`read`](Self::read), for OCaml 4.13 to 5.3 on amd64, whose collectors' headers it assumes.
     pub fn new(facts: &RuntimeFacts<'_>) -> Result<Self, Error> {
-        Self::describe(facts, |release| match release.version() <= (5, 3) {
-            true => Ok(Barrier::assumed(release)),
-            false => Err(Error::MissingFact(
-                "RuntimeFacts",
-                "the collector's headers",
-            )),
+        Self::describe(facts, "amd64", |release| {
+            match release.version() <= (5, 3) {
+                true => Ok(Barrier::assumed(release)),
+                false => Err(Error::MissingFact(
+                    "RuntimeFacts",
+                    "the collector's headers",
+                )),
+            }
         })
     }
 }

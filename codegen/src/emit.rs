@@ -79,7 +79,7 @@ where
         let mut emitter = Self {
             cfg,
             runtime,
-            asm: Assembler::new(cfg.blocks.len(), listed),
+            asm: Assembler::new(cfg.blocks.len(), runtime.far_calls, listed),
             block: Cfg::ENTRY,
             next: None,
             falls_through: true,

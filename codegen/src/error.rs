@@ -12,6 +12,20 @@ pub enum Error {
     /// There is no code generator for this version of OCaml.
     #[error("cannot build for OCaml {0}: versions {oldest} to {newest} are supported", oldest = windrow_runtime::Release::OLDEST, newest = windrow_runtime::Release::NEWEST)]
     UnsupportedVersion(String),
+    /// There is no code generator for this processor.
+    #[error("cannot build for {0}: only amd64 and arm64 are supported")]
+    UnsupportedArchitecture(String),
+    /// This version of OCaml is supported, but not on this processor.
+    #[error("cannot build for OCaml {version} on {architecture}, which needs {}.{} or later", oldest.0, oldest.1)]
+    #[non_exhaustive]
+    TooOldForArchitecture {
+        /// As `ocamlopt -config` gives it.
+        version: String,
+        /// Likewise.
+        architecture: String,
+        /// The first major and minor version that is supported there.
+        oldest: (u32, u32),
+    },
     /// OCaml was configured in a way that changes the layout of values.
     #[error("cannot build for an OCaml configured with {0}")]
     UnsupportedConfiguration(&'static str),

@@ -21,30 +21,28 @@ pub(crate) struct Allocated {
     pub(crate) selected: Option<Selected>,
 }
 
+fn limit(plan: &Plan<'_>, target: Target, why: &'static str) -> Error {
+    Error::Limit(Named(target, plan.names()).to_string().into(), why)
+}
+
 /// Takes the graph that `select` gives to its final layout.
 pub(crate) fn allocate(
     plan: &Plan<'_>,
     target: Target,
     select: impl Fn() -> Cfg,
 ) -> Result<Allocated, Error> {
-    let limit = |why| {
-        Err(Error::Limit(
-            Named(target, plan.names()).to_string().into(),
-            why,
-        ))
-    };
     // Values that are never live at once may still need a slot each, if their code is interleaved.
     for parking in [Parking::WhereCrowded, Parking::Everywhere] {
         let cfg = select();
         if cfg.uses_effects {
-            return limit("effect handlers need OCaml 5");
+            return Err(limit(plan, target, "effect handlers need OCaml 5"));
         }
         let allocated = lay_out(plan, cfg, parking);
         if allocated.cfg.deepest <= LARGEST_FRAME {
             return Ok(allocated);
         }
     }
-    limit("its frame would be over 64 KiB")
+    Err(limit(plan, target, "its frame would be over 64 KiB"))
 }
 
 fn lay_out(plan: &Plan<'_>, mut cfg: Cfg, parking: Parking) -> Allocated {
@@ -52,7 +50,7 @@ fn lay_out(plan: &Plan<'_>, mut cfg: Cfg, parking: Parking) -> Allocated {
     cfg.prune(&order);
     (plan.runtime.machine().select)(&mut cfg, &order);
     cfg.options.stress = plan.options.stress;
-    cfg.hoist(&order, plan.headers_are_fixed());
+    cfg.hoist(&order, plan.runtime.machine(), plan.headers_are_fixed());
     let order = park::park(&mut cfg, order, plan, parking);
     cfg.place_polls(&order);
     let source = plan.options.verify.then(|| cfg.clone());
@@ -92,7 +90,15 @@ impl Allocated {
 
 pub(crate) fn code(plan: &Plan<'_>, id: CodeId, listed: bool) -> Result<MachineCode, Error> {
     let target = Target::Code(id);
-    allocate(plan, target, || select::select(plan, id))?.emit(plan, target, listed)
+    let code = allocate(plan, target, || select::select(plan, id))?.emit(plan, target, listed)?;
+    if code.bytes.len() > plan.runtime.machine().reach as usize {
+        return Err(limit(
+            plan,
+            target,
+            "its code is longer than a jump can span",
+        ));
+    }
+    Ok(code)
 }
 
 pub(crate) fn stub(plan: &Plan<'_>, stub: Stub, listed: bool) -> Result<MachineCode, Error> {

@@ -37,14 +37,14 @@ pub(crate) struct Placed {
 
 /// Everything that the program's entry points can reach.
 pub(crate) struct Image<'a> {
-    plan: &'a Plan<'a>,
+    pub(crate) plan: &'a Plan<'a>,
     /// In the order of their code.
     pub(crate) functions: Vec<Placed>,
     /// Where each function of the program starts.
     code_starts: Vec<u32>,
     stub_starts: HashMap<Target, u32>,
     symbols: Vec<Symbol>,
-    text_size: u32,
+    pub(crate) text_size: u32,
     caches: u32,
     overflow_bytes: u32,
     starts_fibers: bool,

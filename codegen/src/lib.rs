@@ -1,4 +1,4 @@
-//! Compiles Windrow programs to x86-64 objects for OCaml's runtime.
+//! Compiles Windrow programs to x86-64 and arm64 objects for OCaml's runtime.
 //!
 //! [`compile`] gives an ELF object. The [`Runtime`] that it is for is read from an installed
 //! OCaml, which the `windrow` crate's `Toolchain` can find, and then link with.
@@ -26,6 +26,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod arm64;
 mod cfg;
 mod check;
 mod compat;
@@ -78,7 +79,8 @@ pub struct Options {
     /// Whether to check each function's graph, register allocation and frame descriptors. It
     /// changes no code, and is the default only in debug builds.
     pub verify: bool,
-    /// For tests: whether the collector and any pending handlers run at every safe point.
+    /// For tests: whether the collector and any pending handlers run at every safe point. Calls
+    /// also take the form that they have in the largest programs.
     pub stress: bool,
 }
 
@@ -107,15 +109,30 @@ fn each_code<T: Send>(
     ids.map(work).collect::<Vec<_>>().into_iter().collect()
 }
 
-fn image<'a>(plan: &'a Plan<'a>, listed: bool) -> Result<Image<'a>, Error> {
-    let codes = each_code(plan.program, |id| function::code(plan, id, listed))?;
-    Image::gather(plan, codes, listed)
+/// Compiles each function, and again with far calls if there is too much code for near ones.
+fn with_image<T>(
+    program: &Program,
+    runtime: &Runtime,
+    options: &Options,
+    listed: bool,
+    finish: impl FnOnce(&Image<'_>) -> Result<T, Error>,
+) -> Result<T, Error> {
+    let (program, mut runtime) = (&*vectors::split(program), runtime.clone());
+    runtime.far_calls = options.stress;
+    loop {
+        let plan = Plan::new(program, &runtime, options)?;
+        let codes = each_code(program, |id| function::code(&plan, id, listed))?;
+        let image = Image::gather(&plan, codes, listed)?;
+        if runtime.far_calls || image.text_size <= runtime.machine().reach {
+            return finish(&image);
+        }
+        runtime.far_calls = true;
+    }
 }
 
 /// Compiles a verified, whole program to an ELF object to link with the runtime's archive.
 pub fn compile(program: &Program, runtime: &Runtime, options: &Options) -> Result<Vec<u8>, Error> {
-    let program = &*vectors::split(program);
-    image(&Plan::new(program, runtime, options)?, false)?.write()
+    with_image(program, runtime, options, false, |image| image.write())
 }
 
 /// The same object, and whose its bytes are. The rest are stubs that all code shares.
@@ -125,15 +142,14 @@ pub fn compile_measured(
     runtime: &Runtime,
     options: &Options,
 ) -> Result<(Vec<u8>, Vec<Share>), Error> {
-    let program = &*vectors::split(program);
     // Only a debugger is otherwise told where each instruction came from.
     let options = Options {
         debug_info: true,
         ..options.clone()
     };
-    let plan = Plan::new(program, runtime, &options)?;
-    let image = image(&plan, false)?;
-    Ok((image.write()?, image.shares()))
+    with_image(program, runtime, &options, false, |image| {
+        Ok((image.write()?, image.shares()))
+    })
 }
 
 /// Shows each function's graph once its registers are allocated.
@@ -168,10 +184,11 @@ pub fn cfg_dot(program: &Program, runtime: &Runtime, options: &Options) -> Resul
 
 /// The machine code of each function, as text.
 pub fn asm_text(program: &Program, runtime: &Runtime, options: &Options) -> Result<String, Error> {
-    let program = &*vectors::split(program);
-    let plan = Plan::new(program, runtime, options)?;
-    let listings: Vec<String> = (image(&plan, true)?.functions.iter())
-        .map(|it| format!("{}:\n{}", Named(it.target, plan.names()), it.code.listing))
-        .collect();
-    Ok(listings.join("\n"))
+    with_image(program, runtime, options, true, |image| {
+        let names = image.plan.names();
+        let listings: Vec<String> = (image.functions.iter())
+            .map(|it| format!("{}:\n{}", Named(it.target, names), it.code.listing))
+            .collect();
+        Ok(listings.join("\n"))
+    })
 }

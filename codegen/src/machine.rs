@@ -16,27 +16,44 @@ use crate::target::{Names, Stub};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Architecture {
     Amd64,
+    Arm64,
 }
 
 impl Architecture {
+    /// By its name in `ocamlopt -config`.
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        match name {
+            "amd64" => Some(Self::Amd64),
+            "arm64" => Some(Self::Arm64),
+            _ => None,
+        }
+    }
+
     pub(crate) fn machine(self) -> &'static Machine {
         match self {
             Self::Amd64 => &crate::x86::MACHINE,
+            Self::Arm64 => &crate::arm64::MACHINE,
         }
     }
 }
 
 pub(crate) struct Machine {
+    /// The first version of OCaml whose runtime it can work with.
+    pub(crate) oldest: (u32, u32),
     pub(crate) registers: Registers,
     /// The multiple of bytes that a frame must have, with its return address.
     pub(crate) frame_alignment: fn(&Runtime) -> u32,
     /// Fits a pruned graph to the instructions that there are, and leaves it pruned.
     pub(crate) select: fn(&mut Cfg, &Order),
+    /// Whether loops gain by keeping in registers the constants that instructions cannot hold.
+    pub(crate) hoists_constants: bool,
     pub(crate) constraints: &'static (dyn Constraints + Sync),
     pub(crate) effects: &'static (dyn Effects + Sync),
     /// Each makes a listing if it is given names.
     pub(crate) emit: for<'a> fn(&'a Cfg, &'a Runtime, Option<Names<'a>>) -> MachineCode,
     pub(crate) stub: fn(Stub, &Runtime, Option<Names<'_>>) -> MachineCode,
+    /// The most bytes of code in one function, and in a program whose calls are all near.
+    pub(crate) reach: u32,
     pub(crate) object: ObjectFormat,
     pub(crate) unwinding: Unwinding,
 }

@@ -32,6 +32,8 @@ pub struct Runtime {
     pub(crate) architecture: Architecture,
     pub(crate) release: Release,
     pub(crate) frame_pointers: bool,
+    /// Whether the program is too large for the usual calls.
+    pub(crate) far_calls: bool,
     pub(crate) state: DomainState,
     /// Present on OCaml 5, whose code runs on stacks that grow.
     pub(crate) fibers: Option<Fibers>,
@@ -68,21 +70,35 @@ pub(crate) struct Fibers {
 
 impl Runtime {
     /// Reads a runtime's description from its archive and headers. `header` gives the text of any
-    /// other in the folder `caml`, by a name such as `minor_gc.h`.
+    /// other in the folder `caml`, by a name such as `minor_gc.h`. `architecture` is that of `ocamlopt -config`.
     pub fn read(
         facts: &RuntimeFacts<'_>,
+        architecture: &str,
         header: impl Fn(&str) -> Option<String>,
     ) -> Result<Self, Error> {
-        Self::describe(facts, |release| Barrier::read(release, &header))
+        Self::describe(facts, architecture, |release| {
+            Barrier::read(release, &header)
+        })
     }
 
     pub(crate) fn describe(
         facts: &RuntimeFacts<'_>,
+        architecture: &str,
         barrier: impl FnOnce(Release) -> Result<Barrier, Error>,
     ) -> Result<Self, Error> {
         let release = parse_version(facts.version)
             .and_then(|(major, minor)| Release::of(major, minor))
             .ok_or_else(|| Error::UnsupportedVersion(facts.version.to_owned()))?;
+        let known = Architecture::named(architecture)
+            .ok_or_else(|| Error::UnsupportedArchitecture(architecture.to_owned()))?;
+        let oldest = known.machine().oldest;
+        if release.version() < oldest {
+            return Err(Error::TooOldForArchitecture {
+                version: facts.version.to_owned(),
+                architecture: architecture.to_owned(),
+                oldest,
+            });
+        }
         for reserved in ["HEADER_RESERVED_BITS", "PROFINFO_WIDTH"] {
             if defined_number(facts.m_h, reserved).is_some_and(|bits| bits != 0) {
                 return Err(Error::UnsupportedConfiguration("reserved header bits"));
@@ -111,7 +127,8 @@ impl Runtime {
             (None, "exception_pointer", "ref_table")
         };
         Ok(Self {
-            architecture: Architecture::Amd64,
+            architecture: known,
+            far_calls: false,
             release,
             barrier: barrier(release)?,
             frame_pointers: facts.frame_pointers,

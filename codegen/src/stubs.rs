@@ -8,6 +8,11 @@ use crate::cfg::Cfg;
 use crate::plan::Plan;
 use crate::target::Stub;
 
+pub(crate) const UNREACHABLE_MESSAGE: &str = "reached code that Windrow compiled as unreachable";
+
+/// Under stress, each safe point asks for enough major work that a cycle takes some dozens of them.
+pub(crate) const STRESS_CALLS_PER_SLICE: i64 = 8;
+
 /// A stub that is compiled as a function is. Each machine writes the others.
 pub(crate) fn graph(plan: &Plan<'_>, stub: Stub) -> Option<Cfg> {
     let builder = match stub {

@@ -18,6 +18,7 @@ pub(crate) fn runtime() -> Runtime {
         release: release(5, 3),
         barrier: Barrier::assumed(release(5, 3)),
         frame_pointers: true,
+        far_calls: false,
         state: DomainState {
             young_limit: 0,
             young_ptr: 8,

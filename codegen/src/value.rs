@@ -13,6 +13,9 @@ pub(crate) const MANY_ARGUMENTS: usize = 127;
 /// The byte of a closure that holds its arity.
 pub(crate) const ARITY_BYTE: i32 = 15;
 
+/// The header's bits that the collector changes.
+pub(crate) const COLOUR_BITS: i32 = 3 << 8;
+
 pub(crate) fn tagged(n: i64) -> i64 {
     n.wrapping_shl(1) | 1
 }

@@ -14,6 +14,7 @@ mod tests;
 
 use object::elf;
 
+use crate::cfg::{Cfg, Op, Order};
 use crate::machine::{Fixup, Machine, ObjectFormat, Reg, Unwinding};
 use encode::{Alu, Condition, Rm, Shift, Size, Unary, opcode};
 use jumps::Jump;
@@ -36,15 +37,27 @@ mod fixup {
     pub(super) const THREAD_LOCAL: Fixup = Fixup(elf::R_X86_64_TPOFF32);
 }
 
+/// Every load acquires and every store releases, so plain ones keep OCaml's memory model.
+fn select(cfg: &mut Cfg, _: &Order) {
+    for instruction in &mut cfg.instructions {
+        if let Op::Ordered(how, mode) = instruction.op {
+            instruction.op = how.plain(mode);
+        }
+    }
+}
+
 pub(crate) static MACHINE: Machine = Machine {
+    oldest: (4, 13),
     registers: REGISTERS,
     // OCaml 4 runs C on the same stack.
     frame_alignment: |runtime| if runtime.fibers.is_none() { 16 } else { 8 },
-    select: |_, _| {},
+    select,
+    hoists_constants: false,
     constraints: &X86,
     effects: &X86,
     emit: |cfg, runtime, listed| emit::Emitter::run(cfg, runtime, listed),
     stub: stubs::assemble,
+    reach: i32::MAX as u32,
     object: ObjectFormat {
         architecture: object::Architecture::X86_64,
         filler: 0xcc,

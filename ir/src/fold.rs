@@ -115,7 +115,29 @@ fn holds(comparison: Comparison, order: Option<Ordering>) -> bool {
     }
 }
 
-/// x86-64 gives the least integer for NaN and for what is out of range, where Rust saturates.
+/// Like [`fold`], but there is none where processors differ: in the bits of a NaN that they
+/// compute, and in the integer for a float that is out of range.
+#[doc(hidden)]
+pub fn fold_portably(prim: Prim, args: &[Simple]) -> Option<Simple> {
+    let real = |simple: Simple| match simple {
+        Simple::Naked(Number::Float, bits) => Some(f64::from_bits(bits)),
+        Simple::Naked(Number::Float32, bits) => Some(f32::from_bits(bits as u32).into()),
+        _ => None,
+    };
+    fold(prim, args).filter(|&result| match (prim, real(result)) {
+        (Prim::Convert(..), None) => real(args[0]).is_none_or(|x| x.abs() < -(i64::MIN as f64)),
+        (
+            Prim::Convert(..)
+            | Prim::FloatArith(_)
+            | Prim::FloatUnary(FloatUnaryOp::Sqrt)
+            | Prim::Float32(Float32Op::Arith(_) | Float32Op::Unary(FloatUnaryOp::Sqrt)),
+            Some(x),
+        ) => !x.is_nan(),
+        _ => true,
+    })
+}
+
+/// The least integer for NaN and for what is out of range, as on x86-64.
 fn truncate(x: f64) -> i64 {
     if x < -(i64::MIN as f64) {
         x as i64

@@ -60,7 +60,7 @@ pub use callees::KnownCallees;
 pub use cranelift_entity::{EntityRef, EntitySet, PrimaryMap, SecondaryMap};
 pub use dominators::Dominators;
 pub use external::{ArgumentUse, Convention, Extern, Outcome};
-pub use fold::fold;
+pub use fold::{fold, fold_portably};
 #[cfg(feature = "generate")]
 pub use generate::generate;
 pub use ids::{

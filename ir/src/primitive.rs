@@ -158,7 +158,7 @@ pub enum IntOp {
     Xor,
 }
 
-/// A shift by a tagged count, taken modulo 32 for `int32` and 64 otherwise, as x86-64 does.
+/// A shift by a tagged count, taken modulo 32 for `int32` and 64 otherwise.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ShiftOp {
     /// Left.

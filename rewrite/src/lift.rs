@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use windrow_ir::graph::Loops;
 use windrow_ir::{
     Binding, Body, ClosureSet, CodeId, Cont, EntityRef, EntitySet, FunctionSlot, Kind, Mutability,
-    Prim, Program, SecondaryMap, Simple, Static, StaticData, Symbol, UnitId, ValueSlot, Var, fold,
-    tag,
+    Prim, Program, SecondaryMap, Simple, Static, StaticData, Symbol, UnitId, ValueSlot, Var,
+    fold_portably, tag,
 };
 use windrow_runtime::Observers;
 
@@ -314,7 +314,7 @@ impl Lifter {
                 self.values.globals[global] = scan.know(args[0]);
                 Known::Nothing
             }
-            prim => match constants().and_then(|args| fold(prim, &args)) {
+            prim => match constants().and_then(|args| fold_portably(prim, &args)) {
                 Some(constant) => Known::Constant(constant),
                 None => {
                     let base = args.first().map_or(Known::Nothing, |&base| scan.know(base));

@@ -39,7 +39,7 @@ pub enum Error {
         found: String,
     },
     /// OCaml is for this other processor or system.
-    #[error("cannot build for {0}: only amd64 linux is supported")]
+    #[error("cannot build for {0}: only amd64 linux and arm64 linux are supported")]
     Platform(String),
     /// A file of the runtime could not be read.
     #[error("cannot read {} of OCaml's runtime: {}", .0.display(), .1)]

@@ -6,7 +6,7 @@ use windrow_ir::{Comparison, Sign};
 
 use super::{
     Arith, Block, Cfg, Chunk, Class, Exit, External, Function, Instruction, Label, Mode, Op,
-    Operand, Span, StampId, Terminator, Test, VReg,
+    Operand, Ordered, Span, StampId, Terminator, Test, VReg,
 };
 use crate::Runtime;
 use crate::machine::Convention;
@@ -230,6 +230,13 @@ impl Builder {
             .take(RECENT);
         let mut since_safepoint = recent.take_while(|it| !it.op.is_safepoint());
         since_safepoint.any(|it| it.result == value && matches!(it.op, Op::Init(_)))
+    }
+
+    /// Whether a young block may have been stored where another domain can read it.
+    pub(crate) fn may_be_shared(&self, block: Operand) -> bool {
+        let recent = self.cfg.instructions.iter().rev();
+        (recent.take_while(|it| it.result != block))
+            .any(|it| matches!(it.op, Op::Modify(..) | Op::Ordered(Ordered::Publication, _)))
     }
 
     /// Whether it is a block that the last few instructions allocated.

@@ -1,16 +1,14 @@
-//! Moves arithmetic and lengths that never change out of tight loops.
+//! Moves arithmetic, lengths and constants that never change out of tight loops.
 
 use smallvec::SmallVec;
 use windrow_ir::EntityRef;
 
 use super::{
-    Arith, Cfg, Chunk, Class, Instruction, Label, Mode, Op, Operand, Operands, Order, Span,
+    Arith, Cfg, Chunk, Class, Exit, Instruction, Label, Mode, Op, Operand, Operands, Order, Span,
     Terminator, Test,
 };
+use crate::machine::Machine;
 use crate::target::{Table, Target};
-
-/// Each result may need a register all through the loop.
-const MOST_HOISTED: usize = 12;
 
 const HEADER: Op = Op::Load(
     Chunk::Word,
@@ -31,16 +29,17 @@ const PADDING: Op = Op::Load(
 
 struct Hoister<'a> {
     cfg: &'a mut Cfg,
+    machine: &'a Machine,
     reads_headers: bool,
     /// The header of the last loop to define each variable.
     homes: Vec<Option<Label>>,
     /// What stands for each variable whose instruction has left its loop.
     replacements: Vec<Option<Operand>>,
-    hoisted: SmallVec<[(Op, Operands, Operand); MOST_HOISTED]>,
+    hoisted: SmallVec<[(Op, Operands, Operand); 12]>,
 }
 
 impl Cfg {
-    pub(crate) fn hoist(&mut self, order: &Order, reads_headers: bool) {
+    pub(crate) fn hoist(&mut self, order: &Order, machine: &Machine, reads_headers: bool) {
         let header_of = |label: Label| {
             order.places[label]
                 .header
@@ -58,6 +57,7 @@ impl Cfg {
         let count = self.classes.len();
         let mut hoister = Hoister {
             cfg: self,
+            machine,
             reads_headers,
             homes: vec![None; count],
             replacements: vec![None; count],
@@ -129,6 +129,11 @@ impl Hoister<'_> {
             }
             self.cfg[label].body = Span::new(body.start, end);
         }
+        for &(_, label) in members {
+            if self.machine.hoists_constants && !self.cfg[label].cold {
+                self.hoist_constants(label, may_set_roots);
+            }
+        }
         let start = self.cfg.instructions.len();
         self.cfg
             .instructions
@@ -145,6 +150,44 @@ impl Hoister<'_> {
         self.cfg[entrance].body = Span::new(start, self.cfg.instructions.len());
     }
 
+    /// Each result may need a register all through the loop.
+    fn has_room(&self) -> bool {
+        self.hoisted.len() < self.machine.registers.spare_order.len()
+    }
+
+    /// Those that the block would otherwise load into a register on each turn.
+    fn hoist_constants(&mut self, label: Label, may_set_roots: bool) {
+        let (cfg, asked) = (&*self.cfg, self.machine.constraints);
+        let mut wanted = SmallVec::<[usize; 16]>::new();
+        for &Instruction { op, args, .. } in cfg.body(label) {
+            let needs =
+                |&at: &usize| asked.needs_register(op, cfg.args(args), at - args.range().start);
+            wanted.extend(args.range().filter(needs));
+        }
+        let Exit {
+            terminator, args, ..
+        } = cfg[label].exit;
+        if matches!(terminator, Terminator::IntTest(_) | Terminator::FloatTest) {
+            let needs = |&at: &usize| {
+                asked.exit_needs_register(terminator, cfg.args(args), at - args.range().start)
+            };
+            wanted.extend(args.range().filter(needs));
+        }
+        for at in wanted {
+            let constant = self.cfg.operands[at];
+            let class = match constant {
+                Operand::Int(_) | Operand::Address(_) => Class::Int,
+                Operand::Float(_) => Class::Float,
+                Operand::Cell(_) if !may_set_roots => Class::Value,
+                _ => continue,
+            };
+            if self.has_room() {
+                self.cfg.operands[at] =
+                    self.add(Op::Move, Operands::from_slice(&[constant]), class);
+            }
+        }
+    }
+
     fn try_hoist(
         &mut self,
         Instruction {
@@ -155,7 +198,12 @@ impl Hoister<'_> {
     ) -> bool {
         let is_harmless = match op {
             Op::Arith(op) => !matches!(op, Arith::Div | Arith::Mod),
-            Op::Lea(_) | Op::Extend(_) | Op::FloatArith(_) | Op::FloatOfInt => true,
+            Op::Shifted { .. }
+            | Op::Accumulate(_)
+            | Op::Lea(_)
+            | Op::Extend(_)
+            | Op::FloatArith(_)
+            | Op::FloatOfInt => true,
             HEADER | PADDING => self.reads_headers,
             _ => false,
         };
@@ -166,10 +214,7 @@ impl Hoister<'_> {
             Operand::Cell(_) if may_set_roots => None,
             _ => Some(arg),
         };
-        let Some(var) = result
-            .var()
-            .filter(|_| is_harmless && self.hoisted.len() < MOST_HOISTED)
-        else {
+        let Some(var) = result.var().filter(|_| is_harmless && self.has_room()) else {
             return false;
         };
         let Some(mut args) = self

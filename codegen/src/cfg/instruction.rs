@@ -108,6 +108,10 @@ pub(crate) enum Arith {
 }
 
 impl Arith {
+    pub(crate) fn shifts(self) -> bool {
+        matches!(self, Self::Shl | Self::Shr | Self::Sar | Self::Ror)
+    }
+
     pub(crate) fn commutes(self) -> bool {
         matches!(
             self,
@@ -135,6 +139,29 @@ pub(crate) enum Stored {
     Unknown,
 }
 
+/// An access that other domains must see in order, by OCaml's memory model.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Ordered {
+    AtomicLoad,
+    /// Of a block's tag, which may say that a lazy value's field is ready.
+    TagLoad,
+    /// Of an integer, to a field that is initialised already.
+    Assignment,
+    /// Likewise of any value, where the collector needs no barrier.
+    Publication,
+}
+
+impl Ordered {
+    /// The same access with no order.
+    pub(crate) fn plain(self, mode: Mode) -> Op {
+        match self {
+            Self::AtomicLoad => Op::Load(Chunk::Word, mode),
+            Self::TagLoad => Op::Load(Chunk::U8, mode),
+            Self::Assignment | Self::Publication => Op::Store(Chunk::Word, mode),
+        }
+    }
+}
+
 /// An instruction that goes on to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Op {
@@ -142,11 +169,20 @@ pub(crate) enum Op {
     Move,
     Lea(Mode),
     Load(Chunk, Mode),
-    /// Stores the third argument.
+    /// Stores the third argument: to initialise a field, or where the memory model does not apply.
     Store(Chunk, Mode),
+    Ordered(Ordered, Mode),
     /// Stores the third argument with the write barrier.
     Modify(Stored, Mode),
     Arith(Arith),
+    /// Shifts the second argument first. Only a machine's own selection makes this and the next.
+    Shifted {
+        op: Arith,
+        shift: Arith,
+        count: u8,
+    },
+    /// Adds to the first argument, or subtracts from it, the product of the two other integers.
+    Accumulate(Arith),
     /// Extends the low part of a word.
     Extend(Chunk),
     ByteSwap,
@@ -208,6 +244,10 @@ impl Op {
         !matches!(
             self,
             Self::Store(..)
+                | Self::Ordered(
+                    Ordered::AtomicLoad | Ordered::Assignment | Ordered::Publication,
+                    _
+                )
                 | Self::Modify(..)
                 | Self::StoreOverflow(_)
                 | Self::StoreThreadRoot
@@ -224,6 +264,14 @@ impl Op {
                 | Self::StackCheck
                 | Self::Prologue
                 | Self::Epilogue
+        )
+    }
+
+    /// Whether its first two arguments are a base and an index.
+    pub(crate) fn has_address(self) -> bool {
+        matches!(
+            self,
+            Self::Lea(_) | Self::Load(..) | Self::Store(..) | Self::Ordered(..) | Self::Modify(..)
         )
     }
 

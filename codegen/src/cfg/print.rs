@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter, Write};
 use windrow_ir::{RaiseKind, Sign};
 
 use super::{
-    Cfg, External, Function, Instruction, Label, Mode, Op, Operand, Span, Terminator, Test,
+    Cfg, External, Function, Instruction, Label, Mode, Op, Operand, Ordered, Span, Terminator, Test,
 };
 use crate::target::{Named, Names, Target};
 
@@ -89,6 +89,19 @@ impl Listing<'_> {
             Op::Lea(mode) => format!("address {}", self.access(mode, args)),
             Op::Load(chunk, mode) => format!("load {} {}", word(chunk), self.access(mode, args)),
             Op::Store(chunk, mode) => format!("store {} {}", word(chunk), self.access(mode, args)),
+            Op::Ordered(how, mode) => {
+                let name = match how {
+                    Ordered::AtomicLoad => "atomic_load",
+                    Ordered::TagLoad => "acquire_tag",
+                    Ordered::Assignment => "assign",
+                    Ordered::Publication => "publish",
+                };
+                format!("{name} {}", self.access(mode, args))
+            }
+            Op::Shifted { op, shift, count } => {
+                format!("{} {list} {} {count}", word(op), word(shift))
+            }
+            Op::Accumulate(op) => format!("{}_product {list}", word(op)),
             Op::Modify(_, mode) => format!("modify {}", self.access(mode, args)),
             Op::Arith(op) => format!("{} {list}", word(op)),
             Op::Extend(chunk) => format!("extend {} {list}", word(chunk)),

@@ -88,7 +88,7 @@ pub(super) fn derived_pointers(cfg: &Cfg, order: &Order) -> EntitySet<VReg> {
         for instruction in cfg.body(label) {
             let args = cfg.args(instruction.args);
             let origins = match instruction.op {
-                Op::Load(..) | Op::Store(..) | Op::Modify(..) => {
+                Op::Load(..) | Op::Store(..) | Op::Ordered(..) | Op::Modify(..) => {
                     bases.extend(args[0].var());
                     continue;
                 }

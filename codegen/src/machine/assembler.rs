@@ -82,6 +82,8 @@ pub(crate) struct Assembler<'a, F> {
     /// The point of the graph that is being emitted.
     pub(crate) point: Point,
     alignment: usize,
+    /// Whether other functions may be beyond the reach of a plain call.
+    pub(crate) far_calls: bool,
     /// Present if a listing is wanted.
     listed: Option<Names<'a>>,
     listing: String,
@@ -89,7 +91,7 @@ pub(crate) struct Assembler<'a, F> {
 
 impl<'a, F: Flexible> Assembler<'a, F> {
     /// Starts a function whose first `marks` marks exist already.
-    pub(crate) fn new(marks: usize, listed: Option<Names<'a>>) -> Self {
+    pub(crate) fn new(marks: usize, far_calls: bool, listed: Option<Names<'a>>) -> Self {
         Self {
             bytes: Vec::with_capacity(32 * marks),
             pieces: Vec::with_capacity(marks),
@@ -103,6 +105,7 @@ impl<'a, F: Flexible> Assembler<'a, F> {
             depth: 0,
             point: Point::start(Cfg::ENTRY),
             alignment: F::ALIGNMENT,
+            far_calls,
             listed,
             listing: String::new(),
         }

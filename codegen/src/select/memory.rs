@@ -8,7 +8,7 @@ use windrow_ir::{
 use super::primitive::Selected;
 use super::{Form, Selector, class};
 
-use crate::cfg::{Arith, Chunk, Class, Label, Mode, Op, Operand, Operands, Stored};
+use crate::cfg::{Arith, Chunk, Class, Label, Mode, Op, Operand, Operands, Ordered, Stored};
 use crate::target::Target;
 use crate::value::{UNIT, closure_info, header};
 
@@ -71,6 +71,26 @@ impl Selector<'_> {
     pub(super) fn modify(&mut self, stored: Stored, at: Address, value: Operand) {
         self.out
             .effect(Op::Modify(stored, at.mode), &[at.base, at.index, value]);
+    }
+
+    pub(super) fn load_atomic(&mut self, at: Address) -> Operand {
+        let load = Op::Ordered(Ordered::AtomicLoad, at.mode);
+        self.out.compute(Class::Value, load, &[at.base, at.index])
+    }
+
+    /// As `Obj.tag` reads it.
+    pub(super) fn acquire_tag(&mut self, block: Operand) -> Operand {
+        let load = Op::Ordered(Ordered::TagLoad, Address::at(block, -8).mode);
+        self.out.compute(Class::Int, load, &[block, Operand::None])
+    }
+
+    /// Stores a value that needs no write barrier. It only initialises a block that nothing else has seen.
+    fn assign(&mut self, how: Ordered, at: Address, value: Operand) {
+        let op = match self.out.is_young(at.base) && !self.out.may_be_shared(at.base) {
+            true => how.plain(at.mode),
+            false => Op::Ordered(how, at.mode),
+        };
+        self.out.effect(op, &[at.base, at.index, value]);
     }
 
     pub(super) fn tag_of(&mut self, block: Operand) -> Operand {
@@ -150,9 +170,8 @@ impl Selector<'_> {
             _ => Stored::Unknown,
         };
         match kind {
-            ArrayKind::Of(FieldKind::Immediate | FieldKind::Float) => {
-                self.store(Chunk::Word, at, value)
-            }
+            ArrayKind::Of(FieldKind::Float) => self.store(Chunk::Word, at, value),
+            ArrayKind::Of(FieldKind::Immediate) => self.assign(Ordered::Assignment, at, value),
             ArrayKind::Generic if !self.is_integer(value) => {
                 let join = self.out.block([]);
                 let other = self.start_flat_case(block);
@@ -164,7 +183,7 @@ impl Selector<'_> {
                 self.out.jump(join, &[]);
                 self.out.start(join);
             }
-            _ if self.out.is_young(block) => self.store(Chunk::Word, at, value),
+            _ if self.out.is_young(block) => self.assign(Ordered::Publication, at, value),
             _ => self.modify(stored, at, value),
         }
     }

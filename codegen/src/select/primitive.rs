@@ -1,8 +1,6 @@
 //! The one table from primitives to instructions.
 
-use windrow_ir::{
-    ArrayKind, Comparison, FieldKind, IntKind, Kind, Number, Prim, Sign, Simple, tag,
-};
+use windrow_ir::{ArrayKind, Comparison, IntKind, Kind, Number, Prim, Sign, Simple, tag};
 
 use super::memory::Address;
 use super::{Condition, Form, Selector, class};
@@ -57,7 +55,7 @@ impl Selector<'_> {
                 self.out.start(integer);
                 self.out.jump(join, &[Operand::Int(tag::INT)]);
                 self.out.start(block);
-                let tag = self.tag_of(a);
+                let tag = self.acquire_tag(a);
                 self.out.jump(join, &[tag]);
                 self.out.start(join);
                 return self.exact(self.out.param(join, 0));
@@ -147,10 +145,7 @@ impl Selector<'_> {
                 self.out.assign(self.local(local), Op::Move, &[a]);
                 NOTHING
             }
-            // Every load is an acquire on x86-64, and none is ever moved here.
-            Prim::AtomicLoad => {
-                self.load_element(a, Simple::Int(0), ArrayKind::Of(FieldKind::Value))
-            }
+            Prim::AtomicLoad => self.load_atomic(Address::at(a, 0)),
             Prim::DlsGet => match self.plan.runtime.fibers {
                 Some(fibers) => self
                     .out

@@ -1,9 +1,6 @@
 //! Atomics, the runtime's state, and the primitives that only instruct the compiler.
 
-use windrow_ir::{
-    ArrayKind, AtomicOp, Comparison, FieldKind, IntKind, IntOp, Marker, RuntimeOp, Sign, Simple,
-    tag,
-};
+use windrow_ir::{AtomicOp, Comparison, IntKind, IntOp, Marker, RuntimeOp, Sign, Simple, tag};
 use windrow_runtime::Feature;
 
 use super::memory::Address;
@@ -14,7 +11,6 @@ use crate::target::{Foreign, RuntimeSymbol, Table, Target};
 use crate::value::tagged;
 
 const EQUAL: Test = Test::Int(Comparison::Eq, Sign::Signed);
-const VALUES: ArrayKind = ArrayKind::Of(FieldKind::Value);
 
 impl Selector<'_> {
     /// Goes on if the test holds.
@@ -71,14 +67,15 @@ impl Selector<'_> {
     pub(super) fn atomic(&mut self, op: AtomicOp, simples: &[Simple]) -> Selected {
         let args = self.operands(simples);
         if op == AtomicOp::Load {
-            return (self.load_element(args[0], simples[1], VALUES), Form::Plain);
+            let at = self.element(args[0], simples[1]);
+            return (self.load_atomic(at), Form::Plain);
         }
         let index = self.untag(simples[1]);
         let at = Address::new(args[0], index, 8, 0);
         let [attempt, done] = [(); 2].map(|()| self.out.block([]));
         self.out.jump(attempt, &[]);
         self.out.start(attempt);
-        let old = self.load(Class::Value, Chunk::Word, at);
+        let old = self.load_atomic(at);
         let new = match op {
             AtomicOp::Load | AtomicOp::Set | AtomicOp::Exchange => args[2],
             AtomicOp::CompareAndSet | AtomicOp::CompareExchange => {

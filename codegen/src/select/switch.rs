@@ -1,11 +1,9 @@
 //! Switches, as tests, binary searches and jump tables.
 
 use smallvec::SmallVec;
-use windrow_ir::{
-    self as ir, Case, Comparison, Cont, EntityRef, IntOp, Kind, Prim, Role, Sign, Simple,
-};
+use windrow_ir::{self as ir, Case, Comparison, Cont, EntityRef, IntOp, Prim, Role, Sign, Simple};
 
-use super::{Condition, Form, Selector};
+use super::{Condition, Form, Selector, class};
 use crate::cfg::{Arith, Class, Label, Op, Operand, Terminator, Test};
 use crate::value::tagged;
 
@@ -173,7 +171,7 @@ impl<'a> Selector<'a> {
             && differing.clone().count() <= MOST_SELECTS
             && differing
                 .clone()
-                .all(|(&a, _)| self.body.kind_of(a) != Kind::FLOAT)
+                .all(|(&a, _)| class(self.body.kind_of(a)) != Class::Float)
         {
             self.compute_bindings(yes);
             self.compute_bindings(no);

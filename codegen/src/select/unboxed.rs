@@ -8,9 +8,7 @@ use super::memory::Address;
 use super::primitive::{NOTHING, Selected};
 use super::{Form, Selector, class};
 use crate::cfg::{Arith, Chunk, Class, Label, Op, Operand, Operands, Single, Stored, Test};
-
-/// The header's bits that the collector changes.
-const COLOUR: i64 = 3 << 8;
+use crate::value::COLOUR_BITS;
 
 fn chunk(kind: Kind) -> Chunk {
     match kind.bytes() {
@@ -205,7 +203,8 @@ impl Selector<'_> {
             ),
             RawOp::Header => {
                 let header = self.out.field(Class::Int, first, -1);
-                self.out.arith_with(Arith::And, header, !COLOUR)
+                self.out
+                    .arith_with(Arith::And, header, (!COLOUR_BITS).into())
             }
         }
     }

@@ -10,7 +10,7 @@ use crate::machine::MachineCode;
 use crate::target::{Names, Stub};
 
 pub(super) fn assemble(stub: Stub, facts: &Runtime, listed: Option<Names<'_>>) -> MachineCode {
-    let mut assembler = Assembler::new(0, listed);
+    let mut assembler = Assembler::new(0, facts.far_calls, listed);
     let asm = &mut assembler;
     match (stub, facts.fibers) {
         (Stub::CallC(function), _) => runtime::call_c(asm, facts, function),

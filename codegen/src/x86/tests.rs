@@ -74,7 +74,7 @@ fn names(program: &Program) -> Names<'_> {
 
 fn assemble(write: impl FnOnce(&mut Assembler<'_>)) -> MachineCode {
     let program = Program::default();
-    let mut asm = Assembler::new(1, Some(names(&program)));
+    let mut asm = Assembler::new(1, false, Some(names(&program)));
     asm.bind(START);
     write(&mut asm);
     asm.finish(16)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 use windrow_ir::{
     Body, BodyBuilder, Buffer, Callee, Case, Cont, Destination, EntitySet, Kind, Number, Prim,
-    Program, Role, SecondaryMap, Simple, StaticData, Symbol, Terminator, Var, Width, fold,
+    Program, Role, SecondaryMap, Simple, StaticData, Symbol, Terminator, Var, Width, fold_portably,
 };
 use windrow_runtime::{Intrinsic, Routine};
 
@@ -286,7 +286,7 @@ impl<'a> Finder<'a, '_> {
                     .iter()
                     .map(|&it| value(&values, it))
                     .collect();
-                values.insert(binding.var, fold(binding.prim, &args)?);
+                values.insert(binding.var, fold_portably(binding.prim, &args)?);
             }
         }
     }

@@ -4,10 +4,10 @@ use windrow_ir::tag;
 
 use super::{BELOW, DIFFERENT, EQUAL, LESS, Writer, int};
 use crate::cfg::{Arith, Chunk, Class, Op, Operand, Test};
+use crate::value::COLOUR_BITS;
 
 /// In words. The runtime's queue holds more fields than this.
 const LONGEST: i32 = 32;
-const COLOUR_BITS: i32 = 0x300;
 
 /// Only the low half of each word matters here.
 impl Writer {

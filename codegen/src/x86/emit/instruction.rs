@@ -82,6 +82,9 @@ impl<'a> Emitter<'a> {
             Op::StackCheck => self.check_stack(),
             Op::Epilogue => self.set_depth(0),
             Op::Alloc | Op::Prologue | Op::TailPoll => unreachable!("{op:?} is not emitted alone"),
+            Op::Ordered(..) | Op::Shifted { .. } | Op::Accumulate(_) => {
+                unreachable!("{op:?} is not selected")
+            }
         }
     }
 

@@ -6,12 +6,11 @@ use crate::Runtime;
 use crate::machine::Mark;
 use crate::runtime::Marking;
 use crate::target::{RuntimeSymbol, Stub};
+use crate::value::COLOUR_BITS;
 use crate::x86::{
     Alu, Assembler, Condition, DOMAIN, R8, R9, R10, RAX, RCX, RDI, RDX, RSI, RSP, Reg, Rm, SCRATCH,
     Size, opcode,
 };
-
-const COLOUR_BITS: i32 = 0x300;
 
 /// Jumps to `old` unless `address` is in a minor heap.
 fn unless_young(asm: &mut Assembler<'_>, runtime: &Runtime, address: Reg, old: Mark) {

@@ -5,6 +5,7 @@ use crate::Runtime;
 use crate::cfg::SMALL_FRAME;
 use crate::machine::Cfa;
 use crate::runtime::Fibers;
+use crate::stubs::{STRESS_CALLS_PER_SLICE, UNREACHABLE_MESSAGE};
 use crate::target::{Foreign, RuntimeSymbol, Stub, Target};
 use crate::x86::emit::{compare_stack, test_backtraces, unwind_to_handler};
 use crate::x86::{
@@ -170,12 +171,10 @@ pub(super) fn guard_overflow(asm: &mut Assembler<'_>, runtime: &Runtime) -> u32 
     2
 }
 
-/// Asks for a minor collection, and for enough major work that a cycle takes some dozens of calls.
 pub(super) fn stress(asm: &mut Assembler<'_>, runtime: &Runtime) {
-    const CALLS_PER_SLICE: i64 = 8;
     call_preserving(asm, runtime, |asm| {
         asm.load_constant(RDI, 1);
-        asm.load_constant(RSI, CALLS_PER_SLICE);
+        asm.load_constant(RSI, STRESS_CALLS_PER_SLICE);
         asm.call(RuntimeSymbol::AdjustGcSpeed);
         asm.call(RuntimeSymbol::RequestMinorGc);
     });
@@ -189,5 +188,5 @@ pub(super) fn invalid(asm: &mut Assembler<'_>, runtime: &Runtime) {
     asm.op(opcode::ZERO, RAX, RAX);
     asm.call(RuntimeSymbol::FatalError);
     asm.bind(message);
-    asm.text("reached code that Windrow compiled as unreachable");
+    asm.text(UNREACHABLE_MESSAGE);
 }

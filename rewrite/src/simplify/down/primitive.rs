@@ -2,7 +2,7 @@
 
 use windrow_ir::{
     ArrayKind, Buffer, Comparison, Effects, FieldKind, IntKind, IntOp, Kind, Marker, Mutability,
-    Number, Prim, Sign, Simple, StaticData, fold,
+    Number, Prim, Sign, Simple, StaticData, fold_portably,
 };
 
 use super::Walker;
@@ -121,7 +121,7 @@ impl Walker<'_> {
         if is_test(prim) {
             args.iter_mut().for_each(|arg| *arg = self.refined(*arg));
         }
-        if let Some(result) = fold(prim, args).or_else(|| self.known_result(prim, args)) {
+        if let Some(result) = fold_portably(prim, args).or_else(|| self.known_result(prim, args)) {
             self.note(Transformation::Folded);
             return result;
         }

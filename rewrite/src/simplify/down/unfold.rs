@@ -3,7 +3,8 @@
 //! That runs an interpreter of constant data, such as that of format strings, at compile time.
 
 use windrow_ir::{
-    Body, Callee, CodeId, Effects, EntityRef, EntitySet, Prim, Simple, StaticData, Terminator, fold,
+    Body, Callee, CodeId, Effects, EntityRef, EntitySet, Prim, Simple, StaticData, Terminator,
+    fold_portably,
 };
 
 use super::{Site, Walker};
@@ -93,7 +94,7 @@ impl<'a> Walker<'a> {
                         self.captured(args[0], slot).inspect(|_| gains = true)
                     }
                     Prim::BlockLoad(..) if !self.is_short_chain(args[0]) => None,
-                    prim => fold(prim, &args).or_else(|| self.known_result(prim, &args)),
+                    prim => fold_portably(prim, &args).or_else(|| self.known_result(prim, &args)),
                 });
                 values[binding.var.index()] = result;
                 match result {

@@ -3,7 +3,7 @@
 
 use hashbrown::HashMap;
 use smallvec::SmallVec;
-use windrow_ir::{Body, Cont, EntitySet, Prim, Simple, StaticData, Var, fold};
+use windrow_ir::{Body, Cont, EntitySet, Prim, Simple, StaticData, Var, fold_portably};
 
 use crate::simplify::draft::{Draft, Exit, Jumps, select};
 use crate::simplify::shared::{Additions, Shared};
@@ -125,7 +125,7 @@ pub(super) fn thread(shared: &Shared, additions: &Additions, draft: &mut Draft) 
                 let result = match (prim, block_tag(args[0])) {
                     (Prim::IsInt, Some(_)) => Some(Simple::boolean(false)),
                     (Prim::GetTag, Some(tag)) => Some(Simple::Int(tag.into())),
-                    _ => fold(prim, &args),
+                    _ => fold_portably(prim, &args),
                 };
                 known.extend(result.map(|result| (test, result)));
             }
