@@ -19,6 +19,7 @@ mod link;
 mod stubs;
 
 use std::collections::BTreeSet;
+use std::env::consts::ARCH;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -41,6 +42,8 @@ pub struct Toolchain {
     c_libraries: String,
     /// Whether Marshal can compress, which `native_c_libraries` does not show.
     needs_zstd: bool,
+    /// Whether it is for another processor than the one that Windrow runs on.
+    is_cross: bool,
 }
 
 impl Toolchain {
@@ -102,6 +105,10 @@ impl Toolchain {
             c_compiler: setting("c_compiler")?.to_owned(),
             c_libraries: setting("native_c_libraries")?.to_owned(),
             needs_zstd: setting("bytecomp_c_libraries")?.contains("-lzstd"),
+            is_cross: !matches!(
+                (architecture, ARCH),
+                ("amd64", "x86_64") | ("arm64", "aarch64")
+            ),
         })
     }
 

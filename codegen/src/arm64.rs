@@ -18,6 +18,8 @@ mod tests;
 
 use object::elf;
 
+#[cfg(test)]
+use crate::machine::listing;
 use crate::machine::{Fixup, Machine, ObjectFormat, Reg, Unwinding};
 use encode::{Flags, Operation, Unary};
 use jumps::{Condition, Reach};

@@ -2,6 +2,8 @@
 
 mod assembler;
 mod code;
+#[cfg(test)]
+pub(crate) mod listing;
 mod registers;
 
 pub(crate) use assembler::{Assembler, Flexible, Mark};
@@ -127,4 +129,19 @@ pub(crate) struct Unwinding {
     pub(crate) return_address: u8,
     /// Whether the return address is in the stack even where there is no frame.
     pub(crate) calls_push: bool,
+}
+
+#[cfg(test)]
+impl MachineCode {
+    /// Checks that its references ask the linker for just what a disassembler found.
+    pub(crate) fn assert_refers_to(&self, found: &[listing::Outside<'_>], names: Names<'_>) {
+        assert_eq!(found.len(), self.references.len());
+        for (found, it) in found.iter().zip(&self.references) {
+            let name = crate::target::Named(it.target, names).to_string();
+            assert_eq!(
+                (found.at as u32, found.name, found.r_type, found.addend),
+                (it.offset, &*name, it.fixup.0, it.addend.into())
+            );
+        }
+    }
 }

@@ -9,7 +9,9 @@ use crate::machine::Architecture;
 use crate::plan::Plan;
 use crate::runtime::{Barrier, DomainState, Fibers};
 use crate::target::Target;
-use crate::{Options, Runtime, asm_text, cfg_dot, cfg_text, compile, function, select};
+use crate::{
+    Options, Runtime, RuntimeFacts, asm_text, cfg_dot, cfg_text, compile, function, select,
+};
 
 /// OCaml 5.3 with frame pointers.
 pub(crate) fn runtime() -> Runtime {
@@ -38,6 +40,13 @@ pub(crate) fn runtime() -> Runtime {
         }),
         max_young_words: 256,
         system_frametable: "caml_system.frametable".into(),
+    }
+}
+
+pub(crate) fn arm64() -> Runtime {
+    Runtime {
+        architecture: Architecture::Arm64,
+        ..runtime()
     }
 }
 
@@ -286,9 +295,9 @@ fn huge_functions_compile_alike_on_small_stacks_at_any_thread_count() {
         let pool = rayon::ThreadPoolBuilder::new()
             .num_threads(threads)
             .stack_size(512 << 10);
-        pool.build()
-            .unwrap()
-            .install(|| compile(&program, &runtime(), &Options::default()).unwrap())
+        pool.build().unwrap().install(|| {
+            [runtime(), arm64()].map(|it| compile(&program, &it, &Options::default()).unwrap())
+        })
     });
     assert!(objects[0] == objects[1]);
 }
@@ -311,6 +320,31 @@ fn what_cannot_be_compiled_is_named() {
     };
     assert!(
         error("fn f(x) {\n  tail perform(x)\n}", &four).ends_with("effect handlers need OCaml 5")
+    );
+}
+
+#[test]
+fn other_processors_and_their_old_versions_are_refused() {
+    let refusal = |version, architecture| {
+        let facts = RuntimeFacts {
+            version,
+            frame_pointers: false,
+            domain_state_tbl: "",
+            config_h: "",
+            m_h: "",
+            archive: &[],
+        };
+        Runtime::read(&facts, architecture, |_| None)
+            .unwrap_err()
+            .to_string()
+    };
+    assert_eq!(
+        refusal("5.2.1", "arm64"),
+        "cannot build for OCaml 5.2.1 on arm64, which needs 5.3 or later"
+    );
+    assert_eq!(
+        refusal("5.3.0", "riscv"),
+        "cannot build for riscv: only amd64 and arm64 are supported"
     );
 }
 

@@ -15,6 +15,8 @@ mod tests;
 use object::elf;
 
 use crate::cfg::{Cfg, Op, Order};
+#[cfg(test)]
+use crate::machine::listing;
 use crate::machine::{Fixup, Machine, ObjectFormat, Reg, Unwinding};
 use encode::{Alu, Condition, Rm, Shift, Size, Unary, opcode};
 use jumps::Jump;

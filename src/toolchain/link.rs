@@ -87,10 +87,11 @@ impl Toolchain {
         let stubs = Stubs::find(executable(input), &self.library_folder, options);
 
         let run_linker = |addressing: &str| {
-            let mut command = self.c_command();
+            let mut words = self.c_compiler.split_whitespace();
+            let mut command = Command::new(words.next().unwrap_or("cc"));
             // Its messages are read below.
             command.env("LC_ALL", "C").env("TMPDIR", scratch.path());
-            command.arg("-o").arg(&output).arg(&object_file);
+            command.args(words).arg("-o").arg(&output).arg(&object_file);
             command
                 .args(is_instrumented.then_some(&profiler))
                 .arg(addressing);
@@ -114,25 +115,6 @@ impl Toolchain {
         }
     }
 
-    fn c_command(&self) -> Command {
-        let mut words = self.c_compiler.split_whitespace();
-        let mut command = Command::new(words.next().unwrap_or("cc"));
-        command.args(words);
-        command
-    }
-
-    /// Packed, a relocation takes a few bits and not 24 bytes, but glibc reads those only since 2.36.
-    /// The library that counts is the C compiler's, which may be for another machine.
-    fn loader_reads_packed_relocations(&self) -> bool {
-        let mut command = self.c_command();
-        command.args(["-E", "-dM", "-include", "features.h", "-xc", "/dev/null"]);
-        let macros = command.output().map(|it| it.stdout).unwrap_or_default();
-        let macros = String::from_utf8_lossy(&macros);
-        let mut minors =
-            (macros.lines()).filter_map(|it| it.strip_prefix("#define __GLIBC_MINOR__ "));
-        minors.any(|minor| minor.parse().is_ok_and(|minor: u32| minor >= 36))
-    }
-
     fn add_link_arguments(
         &self,
         command: &mut Command,
@@ -141,10 +123,9 @@ impl Toolchain {
         compresses: bool,
     ) {
         command.arg("-Wl,--gc-sections,--as-needed,--hash-style=gnu,-z,noexecstack");
-        command.args(
-            self.loader_reads_packed_relocations()
-                .then_some("-Wl,-z,pack-relative-relocs"),
-        );
+        // Nothing is known of the loader of another machine.
+        let packs = !self.is_cross && loader_reads_packed_relocations();
+        command.args(packs.then_some("-Wl,-z,pack-relative-relocs"));
         // The linker obeys only the last of these two.
         if options.strips {
             command.arg("-s");
@@ -175,6 +156,27 @@ impl Toolchain {
 /// `-fPIC` or `-fPIE`.
 fn needs_fixed_address(messages: &str) -> bool {
     messages.contains("recompile with -fPI")
+}
+
+/// Frame tables and static data are mostly addresses. Packed, their relocations take a few bits
+/// each and not 24 bytes, but glibc reads them only since 2.36.
+fn loader_reads_packed_relocations() -> bool {
+    let version = || {
+        let output = Command::new("getconf")
+            .arg("GNU_LIBC_VERSION")
+            .output()
+            .ok()?;
+        let mut numbers = str::from_utf8(&output.stdout)
+            .ok()?
+            .strip_prefix("glibc")?
+            .trim()
+            .split('.');
+        Some((
+            numbers.next()?.parse::<u32>().ok()?,
+            numbers.next()?.parse::<u32>().ok()?,
+        ))
+    };
+    version() >= Some((2, 36))
 }
 
 fn explain(messages: &str, called: &BTreeSet<&Name>, missing_archives: Vec<String>) -> Error {

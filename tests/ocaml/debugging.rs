@@ -1,11 +1,11 @@
 //! Backtraces and debuggers see the program's own names and positions.
 
-use std::process::Command;
+use std::process::{Command, Stdio};
 
 use libtest_mimic::Trial;
 use object::{Object, ObjectSymbol};
 
-use crate::support::{Outcome, Verdict, Workspace, ocaml_test, succeed};
+use crate::support::{Outcome, Verdict, Workspace, emulator, ocaml_test, succeed};
 
 /// The first two functions recurse, and so are not inlined.
 const PROGRAM: &str = "let rec inner n =
@@ -32,7 +32,7 @@ pub(crate) fn trials() -> Vec<Trial> {
         trial.with_ignored_flag(is_ignored)
     };
     let gdb = crate::trials![ocaml_test: gdb_unwinds_by_name, gdb_stops_in_inlined_code];
-    trials.extend(gdb.into_iter().map(|trial| needing("gdb", trial)));
+    trials.extend(gdb.into_iter().map(|trial| needing(debugger(), trial)));
     trials.push(needing(
         "addr2line",
         ocaml_test(
@@ -47,7 +47,7 @@ pub(crate) fn trials() -> Vec<Trial> {
     // A kernel may forbid sampling.
     let can_sample =
         succeed(Command::new("perf").args(["stat", "-e", "cpu-clock:u", "true"])).is_ok();
-    let is_ignored = perf.has_ignored_flag() || !can_sample;
+    let is_ignored = perf.has_ignored_flag() || !can_sample || emulator().is_some();
     trials.push(perf.with_ignored_flag(is_ignored));
     trials
 }
@@ -122,16 +122,43 @@ fn gdb_unwinds_by_name() -> Verdict {
     Ok(())
 }
 
+fn debugger() -> &'static str {
+    emulator().map_or("gdb", |_| "gdb-multiarch")
+}
+
+/// One step is `run`, with any arguments. An emulator runs the program instead, and waits for the debugger.
 fn gdb(workspace: &Workspace, steps: &[&str]) -> Verdict<String> {
-    let steps = steps.iter().flat_map(|step| ["-ex", step]);
-    Ok(succeed(
-        workspace
-            .command("gdb")
-            .args(["-nx", "-batch"])
-            .args(steps)
-            .arg("./app"),
-    )?
-    .text())
+    let mut steps: Vec<_> = steps.iter().map(|&it| it.to_owned()).collect();
+    let mut emulated = None;
+    if let Some(emulator) = emulator() {
+        let run = steps
+            .iter_mut()
+            .find(|it| it.starts_with("run"))
+            .ok_or("no run")?;
+        let mut command = workspace.command(emulator);
+        command
+            .args(["-g", "socket", "./app"])
+            .args(run.split(' ').skip(1));
+        emulated = Some(
+            command
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()?,
+        );
+        *run = "continue".into();
+        let attach = [
+            "shell until [ -S socket ]; do sleep 0.1; done",
+            "target remote socket",
+        ];
+        steps.splice(..0, attach.map(String::from));
+    }
+    let mut debugger = workspace.command(debugger());
+    debugger
+        .args(["-nx", "-batch"])
+        .args(steps.iter().flat_map(|step| ["-ex", step]));
+    let outcome = succeed(debugger.arg("./app"));
+    emulated.map(|mut it| it.wait()).transpose()?;
+    Ok(outcome?.text())
 }
 
 /// All but `outer` are inlined into it.

@@ -1,18 +1,22 @@
 //! A whole program's object file, as an independent disassembler reads it, is what `--emit asm` lists.
 
+#[path = "../../codegen/src/arm64/disassembly.rs"]
+mod arm64;
+#[path = "../../codegen/src/machine/listing.rs"]
+mod listing;
 #[path = "../../codegen/src/x86/disassembly.rs"]
-mod disassembly;
+mod x86;
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs;
 
 use libtest_mimic::Trial;
-use object::{
-    Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SymbolKind, elf,
-};
+use object::{Object, ObjectSection, ObjectSymbol, RelocationFlags, RelocationTarget, SymbolKind};
 
-use crate::support::{Verdict, Workspace, ocaml_test, succeed};
-use disassembly::{How, compare};
+use self::listing::Decoded;
+use crate::support::{Verdict, Workspace, is_arm64, ocaml_test, succeed};
+
+type Compare = for<'a> fn(&'a str, &[u8], usize) -> Result<Decoded<'a>, String>;
 
 pub(crate) fn trials() -> Vec<Trial> {
     crate::trials![ocaml_test: the_text_is_what_is_listed]
@@ -52,48 +56,53 @@ fn the_text_is_what_is_listed() -> Verdict {
         .filter_map(|it| Some(it.split_once(":\n")?.0));
     let labels: HashMap<_, _> = functions.keys().copied().zip(labels).collect();
 
-    let (mut covered, mut jumps) = (0, Vec::new());
+    let (compare, filler): (Compare, _) = match is_arm64() {
+        true => (arm64::compare, 0),
+        false => (x86::compare, 0xcc),
+    };
+    let (mut covered, mut references) = (0, 0);
     for (function, (&start, &(name, size))) in listing.split("\n\n").zip(&functions) {
         let (label, listing) = function.split_once(":\n").ok_or(name)?;
         assert!(label.starts_with(name), "{label} is {name}");
         let extent = start as usize..start as usize + size;
-        assert!(text[covered..extent.start].iter().all(|&byte| byte == 0xcc));
+        assert!(
+            text[covered..extent.start]
+                .iter()
+                .all(|&byte| byte == filler)
+        );
         covered = extent.end;
         let decoded = compare(listing, &text[..extent.end], extent.start)
             .map_err(|error| format!("in {name}, {error}"))?;
-        jumps.extend(decoded.jumps);
+        references += decoded.outside.len();
         for outside in decoded.outside {
-            let Some(relocation) = relocations.remove(&(outside.field as u64)) else {
-                let found = labels.get(&(outside.target - outside.offset));
+            let Some(relocation) = relocations.remove(&(outside.at as u64)) else {
+                let found = labels.get(&outside.target);
                 assert_eq!(found, Some(&outside.name), "in {name}");
                 continue;
             };
-            let (r_type, beyond) = match outside.how {
-                How::Branch => (elf::R_X86_64_PLT32, outside.end - outside.field),
-                How::Relative => (elf::R_X86_64_PC32, outside.end - outside.field),
-                How::ThroughTable => (elf::R_X86_64_REX_GOTPCRELX, outside.end - outside.field),
-                How::ThreadLocal => (elf::R_X86_64_TPOFF32, 0),
-            };
+            let r_type = outside.r_type;
             assert_eq!(relocation.flags(), RelocationFlags::Elf { r_type });
             let RelocationTarget::Symbol(symbol) = relocation.target() else {
                 return Err(format!("in {name}, {outside:?} has no symbol").into());
             };
             // Static data has no symbols of its own, but is made of aligned words.
             let symbol = file.symbol_by_index(symbol)?;
-            let excess = relocation.addend() + beyond as i64 - outside.offset;
+            let excess = relocation.addend() - outside.addend;
             match symbol.kind() {
                 SymbolKind::Section if outside.name == "windrow_shapes" => {}
+                SymbolKind::Section if symbol.section_index() == Some(section.index()) => {
+                    assert!(
+                        outside.name == "windrow_text"
+                            || labels.get(&excess) == Some(&outside.name),
+                        "in {name}, {outside:?}"
+                    )
+                }
                 SymbolKind::Section => assert_eq!(excess % 8, 0, "in {name}, {outside:?}"),
                 _ => assert_eq!((symbol.name()?, excess), (outside.name, 0)),
             }
         }
     }
     assert_eq!((covered, relocations.len()), (text.len(), 0));
-    let short = jumps.iter().filter(|&&size| size == 2).count();
-    assert!(
-        short > 1000 && jumps.len() - short > 100,
-        "{short} of {}",
-        jumps.len()
-    );
+    assert!(references > 1000, "{references}");
     Ok(())
 }

@@ -16,6 +16,7 @@ mod interruptions;
 mod large;
 mod machine_code;
 mod manual;
+mod memory_model;
 mod observed;
 mod ocamltest;
 mod primitives;
@@ -61,6 +62,7 @@ fn main() -> ExitCode {
         large::trials,
         machine_code::trials,
         manual::trials,
+        memory_model::trials,
         zero_alloc::trials,
     ] {
         trials.extend(group());

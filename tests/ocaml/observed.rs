@@ -107,6 +107,9 @@ fn compiler_arguments(program: &Program, extension: &str, output: &str) -> Vec<S
 fn run(workspace: &Workspace, command: &[&str], heap: &str) -> Verdict<Outcome> {
     let script = format!("ulimit -s {SYSTEM_STACK} && exec \"$@\"");
     let mut shell = workspace.command("sh");
-    shell.args(["-c", &script, "sh"]).args(command);
+    shell
+        .args(["-c", &script, "sh"])
+        .args(workspace.starter(command[0]))
+        .args(command);
     Outcome::of(shell.env("OCAMLRUNPARAM", format!("{OCAML_STACK},{heap}")))
 }

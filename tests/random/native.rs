@@ -41,6 +41,7 @@ fn execute(program: &Program) -> Result<Behaviour, Box<dyn Error>> {
     Command::new("cp").args([&written, &path]).status()?;
     let output = Command::new("timeout")
         .arg("60")
+        .args(std::env::var_os("WINDROW_EMULATOR"))
         .arg(path)
         .env("OCAMLRUNPARAM", "s=4k,v=0")
         .output()?;

@@ -2,14 +2,16 @@
 //!
 //! Tests use the OCaml on `PATH`. A test binary shares this with `#[path = "../support/mod.rs"]`.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::io::Read;
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
 use libtest_mimic::{Completion, Failed, Trial};
+use object::elf::EM_AARCH64;
 use tempfile::TempDir;
 use windrow::bytecode::Version;
 
@@ -24,6 +26,7 @@ pub(crate) const TINY_HEAP: &str = "s=4k";
 pub(crate) struct Ocaml {
     pub(crate) version: Version,
     pub(crate) library: PathBuf,
+    is_arm64: bool,
 }
 
 pub(crate) fn parse_version(text: &str) -> Option<Version> {
@@ -39,9 +42,19 @@ pub(crate) fn ocaml() -> Option<&'static Ocaml> {
         Some(Ocaml {
             version: parse_version(&ask("-version")?)?,
             library: ask("-where")?.trim().into(),
+            is_arm64: ask("-config")?.contains("architecture: arm64"),
         })
     };
     FOUND.get_or_init(find).as_ref()
+}
+
+pub(crate) fn is_arm64() -> bool {
+    ocaml().is_some_and(|it| it.is_arm64)
+}
+
+/// The command that starts OCaml's native executables, if they are for another processor.
+pub(crate) fn emulator() -> Option<OsString> {
+    std::env::var_os("WINDROW_EMULATOR")
 }
 
 /// Whether this is CI, which installs all that the tests need.
@@ -189,10 +202,22 @@ impl Workspace {
             .into_owned())
     }
 
+    /// The emulator, if `program` is a file that needs it.
+    pub(crate) fn starter(&self, program: impl AsRef<OsStr>) -> Option<OsString> {
+        let (emulator, mut header) = (emulator()?, [0; 20]);
+        let mut file = fs::File::open(self.path(program.as_ref())).ok()?;
+        file.read_exact(&mut header).ok()?;
+        let is_arm64 = header.starts_with(b"\x7fELF") && header[18..] == EM_AARCH64.to_le_bytes();
+        is_arm64.then_some(emulator)
+    }
+
     /// A command that runs here, with no input, and is killed if it hangs.
     pub(crate) fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new("timeout");
-        command.args(["--signal=KILL", PATIENCE]).arg(program);
+        command
+            .args(["--signal=KILL", PATIENCE])
+            .args(self.starter(&program))
+            .arg(program);
         command.current_dir(self.0.path()).stdin(Stdio::null());
         command
             .env_remove("OCAMLRUNPARAM")

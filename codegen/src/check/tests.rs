@@ -11,7 +11,7 @@ use crate::plan::Plan;
 use crate::runtime::Barrier;
 use crate::target::Target;
 use crate::tests::release;
-use crate::tests::{program, runtime};
+use crate::tests::{arm64, program, runtime};
 use crate::{Error, Options, Runtime, select};
 
 /// A pointer and a float live through a loop, a division, an allocation and a guarded call.
@@ -102,8 +102,8 @@ impl Subject {
     }
 }
 
-fn subjects() -> [Subject; 2] {
-    [runtime(), four()].map(|runtime| Subject::new(BUSY, runtime))
+fn subjects() -> [Subject; 3] {
+    [runtime(), four(), arm64()].map(|runtime| Subject::new(BUSY, runtime))
 }
 
 /// Where the instructions that are laid out and pass a test are in the pool.

@@ -1,43 +1,14 @@
-//! Compares machine code, as an independent disassembler reads it, with its listing.
-//!
-//! The root package's tests share this file, so it knows nothing of the code generator.
-
-use std::collections::HashMap;
+//! Reads instructions with iced-x86, to compare them with their listing.
 
 use iced_x86::{
     Code, Decoder, DecoderOptions, Instruction, MemorySize, Mnemonic, OpKind, Register,
 };
+use object::elf;
+
+use super::listing::{self, Decoded, Mention, Outside, Reading, is_label, split_place};
 
 /// Stands for an address while an instruction is matched with its line.
 const ADDRESS: &str = "\0";
-
-/// Four bytes of an instruction that name something outside its function.
-#[derive(Debug)]
-pub(crate) struct Outside<'a> {
-    pub(crate) name: &'a str,
-    pub(crate) offset: i64,
-    pub(crate) how: How,
-    /// Where the four bytes are, and where the instruction ends.
-    pub(crate) field: usize,
-    pub(crate) end: usize,
-    /// Where the processor would go or look, if the linker changed nothing.
-    pub(crate) target: i64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum How {
-    Branch,
-    Relative,
-    ThroughTable,
-    ThreadLocal,
-}
-
-#[derive(Debug, Default)]
-pub(crate) struct Decoded<'a> {
-    pub(crate) outside: Vec<Outside<'a>>,
-    /// The size of each jump within the function.
-    pub(crate) jumps: Vec<usize>,
-}
 
 fn register(register: Register) -> String {
     let name = format!("{register:?}").to_lowercase();
@@ -107,123 +78,66 @@ fn show(instruction: &Instruction, line: &str) -> String {
     (format!("{mnemonic} {}", operands.join(", ")).trim_end()).to_owned()
 }
 
-fn is_label(name: &str) -> bool {
-    (name.strip_prefix('L')).is_some_and(|number| number.parse::<u32>().is_ok())
-}
-
-fn outside<'a>(text: &'a str, instruction: &Instruction, decoder: &Decoder<'_>) -> Outside<'a> {
+fn outside<'a>(place: &'a str, instruction: &Instruction, decoder: &Decoder<'_>) -> Outside<'a> {
     let (start, end) = (instruction.ip() as usize, instruction.next_ip() as usize);
-    let fields = decoder.get_constant_offsets(instruction);
-    let sign = text.rfind(['+', '-']);
-    let split = sign.and_then(|at| Some((&text[..at], text[at..].parse().ok()?)));
-    let (name, offset) = split.unwrap_or((text, 0));
-    let (how, field, target) = if instruction.op0_kind() == OpKind::NearBranch64 {
+    let (name, offset) = split_place(place);
+    let (r_type, at, target) = if instruction.op0_kind() == OpKind::NearBranch64 {
         (
-            How::Branch,
+            elf::R_X86_64_PLT32,
             end.saturating_sub(4),
             instruction.near_branch_target(),
         )
     } else {
-        let how = match instruction.memory_base() {
-            Register::RIP if name.ends_with("@got") => How::ThroughTable,
-            Register::RIP => How::Relative,
-            _ => How::ThreadLocal,
+        let r_type = match instruction.memory_base() {
+            Register::RIP if name.ends_with("@got") => elf::R_X86_64_REX_GOTPCRELX,
+            Register::RIP => elf::R_X86_64_PC32,
+            _ => elf::R_X86_64_TPOFF32,
         };
-        let field = start + fields.displacement_offset();
-        (how, field, instruction.memory_displacement64())
+        let at = start
+            + decoder
+                .get_constant_offsets(instruction)
+                .displacement_offset();
+        (r_type, at, instruction.memory_displacement64())
+    };
+    let beyond = if r_type == elf::R_X86_64_TPOFF32 {
+        0
+    } else {
+        end - at
     };
     Outside {
+        at,
         name: name.trim_end_matches("@got"),
-        offset,
-        how,
-        field,
-        end,
-        target: target as i64,
+        r_type,
+        addend: offset - beyond as i64,
+        target: target as i64 - offset,
     }
 }
 
-/// Checks that `text[start..]` is just what one function's listing says, or names the first line
-/// at which it is not. What the function names outside itself is left to the caller.
+fn instruction<'a>(line: &'a str, text: &[u8], at: usize) -> Reading<'a> {
+    let mut decoder = Decoder::with_ip(64, &text[at..], at as u64, DecoderOptions::NONE);
+    let instruction = decoder.decode();
+    let found = show(&instruction, line);
+    let Some((before, after)) = found.split_once(ADDRESS) else {
+        let agrees = found == line || (line, instruction.mnemonic()) == ("nop", Mnemonic::Nop);
+        return agrees
+            .then_some((instruction.len(), Mention::Nothing))
+            .ok_or(found);
+    };
+    let place = line
+        .strip_prefix(before)
+        .and_then(|it| it.strip_suffix(after));
+    let named = outside(place.ok_or(found.clone())?, &instruction, &decoder);
+    let mention = match is_label(named.name) {
+        true => Mention::Label(named.name, named.target),
+        false => Mention::Outside(named),
+    };
+    Ok((instruction.len(), mention))
+}
+
 pub(crate) fn compare<'a>(
     listing: &'a str,
     text: &[u8],
     start: usize,
 ) -> Result<Decoded<'a>, String> {
-    let (mut decoded, mut at) = (Decoded::default(), start);
-    let mut labels = HashMap::new();
-    // Each line that names a label, and the address that its bytes give, counted from a base.
-    let mut local: Vec<(&str, &str, Option<&str>, i64)> = Vec::new();
-    for line in listing.lines().map(str::trim) {
-        let rest = text.get(at..).ok_or(format!("`{line}` is past the end"))?;
-        let mut decoder = Decoder::with_ip(64, rest, at as u64, DecoderOptions::NONE);
-        let wrong = |found: &str| Err(format!("at {at:#x}, `{line}` reads as `{found}`"));
-        let mut data = None;
-        match line.split_once(' ').unwrap_or((line, "")) {
-            ("#" | "", _) => {}
-            (label, "") if label.ends_with(':') => {
-                labels.insert(label.trim_end_matches(':'), at as i64);
-            }
-            (".balign", bytes) => {
-                let end = at.next_multiple_of(bytes.parse().unwrap());
-                while (decoder.ip() as usize) < end {
-                    let instruction = decoder.decode();
-                    if instruction.mnemonic() != Mnemonic::Nop || decoder.ip() as usize > end {
-                        return wrong(&show(&instruction, line));
-                    }
-                }
-                at = end;
-            }
-            (".long", difference) => {
-                let (to, from) = difference.split_once(" - ").unwrap();
-                let distance = i32::from_le_bytes(*rest.first_chunk().unwrap());
-                local.push((line, to, Some(from), distance.into()));
-                at += 4;
-            }
-            (".quad", bits) => {
-                let bits = u64::from_str_radix(&bits[2..], 16).unwrap();
-                data = Some(bits.to_le_bytes().to_vec());
-            }
-            (".asciz", quoted) => {
-                let unquoted = quoted.trim_matches('"').replace("\\n", "\n");
-                data = Some((unquoted + "\0").into_bytes());
-            }
-            _ => {
-                let instruction = decoder.decode();
-                let found = show(&instruction, line);
-                if let Some((before, after)) = found.split_once(ADDRESS) {
-                    let inner = line.strip_prefix(before);
-                    let Some(name) = inner.and_then(|it| it.strip_suffix(after)) else {
-                        return wrong(&found);
-                    };
-                    let named = outside(name, &instruction, &decoder);
-                    if is_label(name) {
-                        let size = (named.how == How::Branch).then_some(instruction.len());
-                        decoded.jumps.extend(size);
-                        local.push((line, name, None, named.target));
-                    } else {
-                        decoded.outside.push(named);
-                    }
-                } else if found != line {
-                    return wrong(&found);
-                }
-                at += instruction.len();
-            }
-        }
-        if let Some(data) = data {
-            if !rest.starts_with(&data) {
-                return Err(format!("at {at:#x}, `{line}` is other data"));
-            }
-            at += data.len();
-        }
-    }
-    for (line, label, base, found) in local {
-        let found = found + base.map_or(0, |base| labels[base]);
-        if labels.get(label) != Some(&found) {
-            return Err(format!("`{line}` names {found:#x}, where {label} is not"));
-        }
-    }
-    match at == text.len() {
-        true => Ok(decoded),
-        false => Err(format!("the bytes from {at:#x} are not listed")),
-    }
+    listing::compare(listing, text, start, |line, at| instruction(line, text, at))
 }

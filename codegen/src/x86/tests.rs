@@ -2,12 +2,11 @@
 
 use windrow_ir::Program;
 
-use super::disassembly::{Decoded, How, compare};
-use super::{
-    Alu, Assembler, Condition, MACHINE, RAX, RSP, Reg, Rm, Shift, Size, Unary, fixup, opcode,
-};
+use super::disassembly::compare;
+use super::listing::Decoded;
+use super::{Alu, Assembler, Condition, MACHINE, RAX, RSP, Reg, Rm, Shift, Size, Unary, opcode};
 use crate::machine::{MachineCode, Mark};
-use crate::target::{Named, Names, RuntimeSymbol, Stub, Target};
+use crate::target::{Names, RuntimeSymbol, Stub, Target};
 
 const OFFSETS: [i32; 9] = [0, 1, -1, 127, 128, -128, -129, i32::MAX, i32::MIN];
 const CONSTANTS: [i32; 13] = [
@@ -83,24 +82,7 @@ fn assemble(write: impl FnOnce(&mut Assembler<'_>)) -> MachineCode {
 /// Also checks that each reference asks the linker for what the listing names.
 fn decode(code: &MachineCode) -> Decoded<'_> {
     let decoded = compare(&code.listing, &code.bytes, 0).unwrap_or_else(|error| panic!("{error}"));
-    assert_eq!(decoded.outside.len(), code.references.len());
-    let program = Program::default();
-    for (found, reference) in decoded.outside.iter().zip(&code.references) {
-        let (how, beyond) = match reference.fixup {
-            fixup::BRANCH => (How::Branch, found.end - found.field),
-            fixup::RELATIVE => (How::Relative, found.end - found.field),
-            fixup::INDIRECT => (How::ThroughTable, found.end - found.field),
-            fixup::THREAD_LOCAL => (How::ThreadLocal, 0),
-            other => panic!("{other:?}"),
-        };
-        assert_eq!(
-            found.name,
-            Named(reference.target, names(&program)).to_string()
-        );
-        assert_eq!((found.how, found.field), (how, reference.offset as usize));
-        assert_eq!(found.offset, i64::from(reference.addend) + beyond as i64);
-        assert_eq!(found.target, if beyond == 0 { 0 } else { found.end as i64 });
-    }
+    code.assert_refers_to(&decoded.outside, names(&Program::default()));
     decoded
 }
 
@@ -298,14 +280,14 @@ fn jumps_are_short_just_when_they_can_be() {
                 fill(asm, gap);
                 jump(asm, START);
             });
-            assert_eq!(decode(&back).jumps, [size(gap + 2 <= 128)]);
+            assert_eq!(decode(&back).local_sizes, [size(gap + 2 <= 128)]);
             let forward = assemble(|asm| {
                 let end = asm.mark();
                 jump(asm, end);
                 fill(asm, gap);
                 asm.bind(end);
             });
-            assert_eq!(decode(&forward).jumps, [size(gap <= 127)]);
+            assert_eq!(decode(&forward).local_sizes, [size(gap <= 127)]);
         }
     }
 }
