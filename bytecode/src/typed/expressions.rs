@@ -7,9 +7,18 @@ use super::walk::{Context, Place, Step, Walk};
 use crate::Damage;
 use crate::heap::Value;
 
-/// The kinds of expression that have parts, in the order of their tags.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Form {
+macro_rules! forms {
+    ($($name:ident,)*) => {
+        /// The kinds of expression that have parts.
+        #[derive(Clone, Copy, PartialEq, Eq)]
+        pub(super) enum Form { $($name),* }
+
+        /// In the order of their tags.
+        const FORMS: &[Form] = &[$(Form::$name),*];
+    };
+}
+
+forms! {
     Identifier,
     Constant,
     Let,
@@ -46,53 +55,13 @@ pub(super) enum Form {
     LocalItem,
 }
 
-const FORMS: [Form; 34] = {
-    use Form::*;
-    [
-        Identifier,
-        Constant,
-        Let,
-        Function,
-        Apply,
-        Match,
-        Try,
-        Tuple,
-        Construct,
-        Variant,
-        Record,
-        AtomicField,
-        Field,
-        SetField,
-        Array,
-        If,
-        Sequence,
-        While,
-        For,
-        Send,
-        New,
-        InstanceVariable,
-        SetInstanceVariable,
-        Override,
-        LetModule,
-        LetException,
-        Assert,
-        Lazy,
-        Object,
-        Pack,
-        LetOperator,
-        ExtensionConstructor,
-        Open,
-        LocalItem,
-    ]
-};
-
 impl<'a> Walk<'a> {
     pub(super) fn form(&self, expression: Value) -> Step<Option<(Form, &'a [Value])>> {
         let [kind] = self.heap.fields(expression)?;
         let Some((tag, parts)) = self.variant(kind) else {
             return Ok(None);
         };
-        let mut forms = FORMS.into_iter().filter(|form| match form {
+        let mut forms = FORMS.iter().copied().filter(|form| match form {
             Form::AtomicField => self.release.has(Feature::AtomicFields),
             Form::LetModule | Form::LetException | Form::Open => {
                 !self.release.has(Feature::LocalItems)
