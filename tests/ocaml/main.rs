@@ -16,6 +16,7 @@ mod interruptions;
 mod large;
 mod machine_code;
 mod manual;
+#[path = "../../codegen/src/arm64/memory_model.rs"]
 mod memory_model;
 mod observed;
 mod ocamltest;

@@ -1,5 +1,7 @@
 //! On arm64, each kind of access has the barriers that ocamlopt or its runtime gives it. An emulator
 //! would not show that one is missing, so the instructions themselves are compared.
+//!
+//! This needs OCaml, so it is a module of the command's tests in `tests/ocaml`.
 
 use std::fs;
 
