@@ -271,7 +271,8 @@ pub enum Prim {
     /// `a, b`: -1, 0 or 1. NaN equals itself and is below every other float.
     FloatCompare,
     /// `a`: converts from the first kind to the second, [`Kind::Value`] being a tagged integer.
-    /// A float is cut to 64 bits as `cvttsd2si` does, then narrowed like any integer.
+    /// A float is cut to 64 bits, then narrowed like any integer. For NaN and what is out of range, the
+    /// processor chooses the result, as it does for OCaml.
     Convert(Kind, Kind),
     /// `float`: its bits, as an `int64`.
     BitsOfFloat,

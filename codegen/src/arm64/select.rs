@@ -72,7 +72,7 @@ impl Fuser<'_> {
                     let swaps = op.commutes() && matches!(a, Operand::Int(_));
                     swaps.then(|| (Op::Arith(op), vec![b, a]))
                 }),
-            (Op::Lea(mode), &[base, index]) => self.sum(mode, base, index),
+            (Op::Address(mode), &[base, index]) => self.sum(mode, base, index),
             _ => None,
         };
         if let Some((op, args)) = fused {

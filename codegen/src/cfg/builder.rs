@@ -175,8 +175,18 @@ impl Builder {
         }
     }
 
-    pub(crate) fn lea(&mut self, base: Operand, index: Operand, scale: u8, offset: i32) -> Operand {
-        self.compute(Class::Int, Op::Lea(Mode { scale, offset }), &[base, index])
+    pub(crate) fn scaled_sum(
+        &mut self,
+        base: Operand,
+        index: Operand,
+        scale: u8,
+        offset: i32,
+    ) -> Operand {
+        self.compute(
+            Class::Int,
+            Op::Address(Mode { scale, offset }),
+            &[base, index],
+        )
     }
 
     pub(crate) fn load(

@@ -200,7 +200,7 @@ impl Hoister<'_> {
             Op::Arith(op) => !matches!(op, Arith::Div | Arith::Mod),
             Op::Shifted { .. }
             | Op::Accumulate(_)
-            | Op::Lea(_)
+            | Op::Address(_)
             | Op::Extend(_)
             | Op::FloatArith(_)
             | Op::FloatOfInt => true,

@@ -167,7 +167,8 @@ impl Ordered {
 pub(crate) enum Op {
     /// Copies bits, between classes too. Only this can define a local.
     Move,
-    Lea(Mode),
+    /// Computes an address, or any such sum, and does not read it.
+    Address(Mode),
     Load(Chunk, Mode),
     /// Stores the third argument: to initialise a field, or where the memory model does not apply.
     Store(Chunk, Mode),
@@ -271,7 +272,11 @@ impl Op {
     pub(crate) fn has_address(self) -> bool {
         matches!(
             self,
-            Self::Lea(_) | Self::Load(..) | Self::Store(..) | Self::Ordered(..) | Self::Modify(..)
+            Self::Address(_)
+                | Self::Load(..)
+                | Self::Store(..)
+                | Self::Ordered(..)
+                | Self::Modify(..)
         )
     }
 

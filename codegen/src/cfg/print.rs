@@ -86,7 +86,7 @@ impl Listing<'_> {
         let list = self.list(args);
         let text = match op {
             Op::Move => list,
-            Op::Lea(mode) => format!("address {}", self.access(mode, args)),
+            Op::Address(mode) => format!("address {}", self.access(mode, args)),
             Op::Load(chunk, mode) => format!("load {} {}", word(chunk), self.access(mode, args)),
             Op::Store(chunk, mode) => format!("store {} {}", word(chunk), self.access(mode, args)),
             Op::Ordered(how, mode) => {

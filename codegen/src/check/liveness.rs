@@ -93,7 +93,7 @@ pub(super) fn derived_pointers(cfg: &Cfg, order: &Order) -> EntitySet<VReg> {
                     continue;
                 }
                 // The other forms are sums of tagged integers.
-                Op::Lea(mode) if args[1] == Operand::None || mode.scale > 2 => &args[..1],
+                Op::Address(mode) if args[1] == Operand::None || mode.scale > 2 => &args[..1],
                 Op::Move => args,
                 Op::Select(_) => &args[2..],
                 _ => continue,

@@ -277,7 +277,7 @@ fn polls_and_argument_registers_are_kept() {
 fn an_address_inside_a_block_cannot_outlive_a_safe_point() {
     let error = with_plan(BUSY, &runtime(), |plan, id| {
         let (mut out, params) = crate::cfg::Builder::new(&[Class::Value], plan.runtime);
-        let field = Op::Lea(Mode {
+        let field = Op::Address(Mode {
             scale: 1,
             offset: 8,
         });

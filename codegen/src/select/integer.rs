@@ -40,7 +40,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn wrapped(&mut self, raw: Operand) -> Selected {
-        (self.out.lea(raw, raw, 1, 1), Form::Wrapped(raw))
+        (self.out.scaled_sum(raw, raw, 1, 1), Form::Wrapped(raw))
     }
 
     pub(super) fn loose(&mut self, word: Operand) -> Selected {
@@ -141,13 +141,16 @@ impl Selector<'_> {
             (IntOp::Add, Simple::Int(b), _) => self.offset(base, n.wrapping_add(b << 1)),
             (IntOp::Sub, Simple::Int(b), _) => self.offset(base, n.wrapping_sub(b << 1)),
             (IntOp::Add, _, Some(raw)) if !matches!(a, Simple::Int(_)) => {
-                (self.out.lea(base, raw, 2, n as i32), Form::Plain)
+                (self.out.scaled_sum(base, raw, 2, n as i32), Form::Plain)
             }
             (IntOp::Add, ..) => match self.split(b) {
                 (other, m) if n + i64::from(m) == 1 => {
                     (self.out.arith(Arith::Add, base, other), Form::Plain)
                 }
-                (other, m) => (self.out.lea(base, other, 1, n as i32 + m - 1), Form::Plain),
+                (other, m) => (
+                    self.out.scaled_sum(base, other, 1, n as i32 + m - 1),
+                    Form::Plain,
+                ),
             },
             (IntOp::Sub, ..) => {
                 let (other, m) = self.split(b);
@@ -217,7 +220,7 @@ impl Selector<'_> {
 
     fn multiply(&mut self, a: Operand, n: i64) -> Operand {
         match n {
-            2 | 3 | 5 | 9 => self.out.lea(a, a, n as u8 - 1, 0),
+            2 | 3 | 5 | 9 => self.out.scaled_sum(a, a, n as u8 - 1, 0),
             1.. if n.count_ones() == 1 => self.out.arith_with(Arith::Shl, a, n.ilog2().into()),
             _ => self.out.arith_with(Arith::Mul, a, n),
         }

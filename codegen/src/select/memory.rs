@@ -99,7 +99,7 @@ impl Selector<'_> {
 
     pub(super) fn address_of(&mut self, at: Address) -> Operand {
         self.out
-            .compute(Class::Int, Op::Lea(at.mode), &[at.base, at.index])
+            .compute(Class::Int, Op::Address(at.mode), &[at.base, at.index])
     }
 
     pub(super) fn element(&self, block: Operand, index: Simple) -> Address {
@@ -228,7 +228,7 @@ impl Selector<'_> {
         let header = self.out.field(Class::Int, value, -1);
         let words = self.out.arith_with(Arith::Shr, header, 10);
         let padding = self.load(Class::Int, Chunk::U8, Address::new(value, words, 8, -1));
-        let last = self.out.lea(Operand::None, words, 8, -1);
+        let last = self.out.scaled_sum(Operand::None, words, 8, -1);
         self.out.arith(Arith::Sub, last, padding)
     }
 
@@ -328,7 +328,7 @@ impl Selector<'_> {
             offset: 8 * words,
         };
         self.out
-            .compute(Class::Value, Op::Lea(mode), &[closure, Operand::None])
+            .compute(Class::Value, Op::Address(mode), &[closure, Operand::None])
     }
 
     /// A static closure's slot is in no set, and so has no offset.

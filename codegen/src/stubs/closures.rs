@@ -169,7 +169,7 @@ pub(super) fn send(plan: &Plan<'_>, count: u32) -> Builder {
     out.start(higher);
     out.jump(search, &[middle, high]);
     out.start(finish);
-    let offset = out.lea(Operand::None, low, 8, -FIRST_LABEL);
+    let offset = out.scaled_sum(Operand::None, low, 8, -FIRST_LABEL);
     out.store(cache, 0, offset);
     out.jump(found, &[offset]);
 

@@ -99,7 +99,7 @@ impl Writer {
     }
 
     fn tagged(&mut self, raw: Operand) -> Operand {
-        self.out.lea(raw, raw, 1, 1)
+        self.out.scaled_sum(raw, raw, 1, 1)
     }
 
     /// The memory at `base + index * scale + offset`.
@@ -142,7 +142,7 @@ impl Writer {
 
     fn length(&mut self, string: Operand, words: Operand) -> Operand {
         let padding = self.load(Chunk::U8, [string, words], 8, -1);
-        let last = self.out.lea(Operand::None, words, 8, -1);
+        let last = self.out.scaled_sum(Operand::None, words, 8, -1);
         self.out.arith(Arith::Sub, last, padding)
     }
 

@@ -17,10 +17,10 @@ impl Constraints for X86 {
 
     fn needs_register(&self, op: Op, args: &[Operand], index: usize) -> bool {
         match (op, index) {
-            (Op::Lea(_) | Op::Load(..) | Op::Store(..) | Op::Modify(..), 0) => {
+            (Op::Address(_) | Op::Load(..) | Op::Store(..) | Op::Modify(..), 0) => {
                 !matches!(args, [Operand::Address(_), Operand::None, ..])
             }
-            (Op::Lea(_) | Op::Load(..) | Op::Store(..), 1) | (Op::Modify(..), _) => true,
+            (Op::Address(_) | Op::Load(..) | Op::Store(..), 1) | (Op::Modify(..), _) => true,
             (Op::Set(Test::Int(..)) | Op::Select(_) | Op::Order | Op::Reserve, 0) => true,
             (Op::Kernel { addresses, .. }, _) => index <= addresses.into(),
             _ => false,

@@ -18,7 +18,7 @@ impl<'a> Emitter<'a> {
                 Operand::Slot(slot) => self.store(args[0], self.slot(slot)),
                 _ => self.load(to(), args[0]),
             },
-            Op::Lea(mode) => self.find(to(), mode, args),
+            Op::Address(mode) => self.find(to(), mode, args),
             Op::Load(chunk, mode) => self.access(Access::load(chunk, to()), to(), mode, args),
             Op::Store(chunk, mode) => {
                 let value = self.in_register(args[2], SCRATCH);

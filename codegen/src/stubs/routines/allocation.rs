@@ -16,7 +16,7 @@ impl Writer {
     fn allocate(&mut self, words: Operand, tag: Operand) -> Operand {
         let beyond_first = self.with(Arith::Add, words, -1);
         self.require(BELOW, beyond_first, int(LONGEST));
-        let bytes = self.out.lea(Operand::None, words, 8, 8);
+        let bytes = self.out.scaled_sum(Operand::None, words, 8, 8);
         let start = self.out.compute(Class::Int, Op::Reserve, &[bytes]);
         self.require(DIFFERENT, start, int(0));
         let size = self.with(Arith::Shl, words, 10);
@@ -87,7 +87,7 @@ impl Writer {
         let high = self.out.arith(Arith::MulHigh, rest, int(TENTH));
         let quotient = self.with(Arith::Sar, high, 2);
         let whole = self.with(Arith::Mul, quotient, -10);
-        let digit = self.out.lea(rest, whole, 1, b'0'.into());
+        let digit = self.out.scaled_sum(rest, whole, 1, b'0'.into());
         self.store(Chunk::U8, [string, end], 1, -1, digit);
         self.when(DIFFERENT, quotient, int(0), |this| {
             let end = this.with(Arith::Add, end, -1);
@@ -121,7 +121,7 @@ impl Writer {
     pub(super) fn sub_array(&mut self, [array, start, length]: [Operand; 3]) {
         let (found, flat) = (self.tag(array), int(tag::DOUBLE_ARRAY));
         let tag = (self.out).compute(Class::Int, Op::Select(EQUAL), &[found, flat, flat, int(0)]);
-        let (from, words) = (self.out.lea(array, start, 4, -4), self.untag(length));
+        let (from, words) = (self.out.scaled_sum(array, start, 4, -4), self.untag(length));
         self.copy(from, words, tag);
     }
 

@@ -32,7 +32,7 @@ impl Writer {
         let word = self.times(word, 0x1b87_3593);
         let hash = self.out.arith(Arith::Xor, hash, word);
         let hash = self.rotate_left(hash, 13);
-        self.out.lea(hash, hash, 4, 0xe654_6b64_u32 as i32)
+        self.out.scaled_sum(hash, hash, 4, 0xe654_6b64_u32 as i32)
     }
 
     fn mix_integer(&mut self, hash: Operand, value: Operand) -> Operand {

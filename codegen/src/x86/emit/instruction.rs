@@ -17,7 +17,7 @@ impl<'a> Emitter<'a> {
                     self.store(to, args[0]);
                 }
             },
-            Op::Lea(mode) => self.asm.lea(to(), address(mode, args)),
+            Op::Address(mode) => self.asm.lea(to(), address(mode, args)),
             Op::Load(chunk, mode) => self.extend(chunk, to(), address(mode, args)),
             Op::Store(chunk, mode) => self.store_chunk(chunk, address(mode, args), args[2]),
             Op::Modify(stored, mode) => self.modify(stored, mode, args),
