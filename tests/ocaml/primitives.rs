@@ -1,6 +1,8 @@
 //! Every primitive does the same in the interpreter and in native code, optimised or not.
 
 mod cases;
+#[path = "../support/saturating.rs"]
+mod saturating;
 
 use std::fmt::Write;
 use std::fs;
@@ -9,13 +11,13 @@ use libtest_mimic::Trial;
 use windrow::ir::{self, Kind, Marker, Prim};
 
 use self::cases::{Case, cases};
-use crate::support::{Outcome, TINY_HEAP, Verdict, Workspace, ocaml_test, succeed};
+use crate::support::{Outcome, TINY_HEAP, Verdict, Workspace, is_arm64, ocaml_test, succeed};
 
 const EDGES: usize = 14;
 const UNOPTIMISED: [&str; 3] = [
     "--no-reaper",
     "--skip",
-    "instantiate,lift,simplify,fast-paths,resimplify",
+    "instantiate,lift,simplify,fast-paths,unroll,resimplify,loops",
 ];
 
 pub(crate) fn trials() -> Vec<Trial> {
@@ -230,11 +232,17 @@ fn the_whole_table_agrees() -> Verdict {
         ir::print(&ir::parse(&printed)?) == printed,
         "it prints differently when read back"
     );
+    let on_arm64 = is_arm64().then(|| interpret(&workspace(&saturating::as_on_arm64(&text))?));
     let workspace = workspace(&text)?;
     let expected = succeed(workspace.windrow().args(["run", "app.wir"]))?;
     assert_eq!(expected.text().lines().count(), count + 1);
-    agree(&native(&workspace, &UNOPTIMISED)?, &expected, "unoptimised")?;
-    agree(&native(&workspace, &[])?, &expected, "optimised")?;
+    let on_target = on_arm64.transpose()?.unwrap_or_else(|| expected.clone());
+    agree(
+        &native(&workspace, &UNOPTIMISED)?,
+        &on_target,
+        "unoptimised",
+    )?;
+    agree(&native(&workspace, &[])?, &on_target, "optimised")?;
     succeed(
         workspace
             .windrow()

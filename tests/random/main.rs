@@ -7,6 +7,8 @@ mod claims;
 mod closures;
 mod machine;
 mod native;
+#[path = "../support/saturating.rs"]
+mod saturating;
 
 use std::fmt::Write;
 use std::ops::Range;

@@ -52,10 +52,24 @@ fn execute(program: &Program) -> Result<Behaviour, Box<dyn Error>> {
     Ok((String::from_utf8_lossy(&output.stdout).into(), code as u8))
 }
 
+/// What the interpreter says that a program does on the target.
+fn predict(program: &Program) -> Result<Behaviour, String> {
+    static IS_ARM64: LazyLock<bool> = LazyLock::new(|| {
+        let mut ask = Command::new("ocamlopt");
+        let answer = ask.args(["-config-var", "architecture"]).output();
+        answer.is_ok_and(|it| it.stdout.starts_with(b"arm64"))
+    });
+    if !*IS_ARM64 {
+        return interpret(program, None);
+    }
+    let text = crate::saturating::as_on_arm64(&windrow::ir::print(program));
+    interpret(&parse(&text), None)
+}
+
 /// A third of the programs are left as they are, so that the code generator meets every construct.
 pub(crate) fn compiled(seed: u64) -> Checked {
     let mut program = program(seed);
-    let expected = interpret(&program, None).map_err(failing(&program))?;
+    let expected = predict(&program).map_err(failing(&program))?;
     if !seed.is_multiple_of(3) {
         windrow::optimise(&mut program, options(seed), &mut ());
     }
@@ -69,7 +83,7 @@ fn parse(text: &str) -> Program {
 
 pub(crate) fn under_pressure(seed: u64) -> Checked {
     let program = parse(&crate::machine::source(seed));
-    let expected = interpret(&program, None).map_err(failing(&program))?;
+    let expected = predict(&program).map_err(failing(&program))?;
     let found = execute(&program).map_err(failing(&program))?;
     compare(&expected, &found).map_err(failing(&program))
 }
