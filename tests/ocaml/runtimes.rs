@@ -53,7 +53,7 @@ fn runtime_at_a_fixed_address() -> Verdict {
     let workspace = with_library(
         r#"echo '#include <stdio.h>
               void caml_main(char **);
-              int main(int count, char **words) { caml_main(words); puts("fixed"); }' >main.c
+              int main(int count, char **words) { caml_main(words); fprintf(stdout, "fixed%c", 10); }' >main.c
            ocamlc -c -ccopt -fno-pic main.c
            cp --remove-destination "$(realpath lib/libasmrun.a)" lib/libasmrun.a
            chmod u+w lib/libasmrun.a

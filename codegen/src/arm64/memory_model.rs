@@ -23,8 +23,7 @@ let assign_byte b i = Bytes.unsafe_set b i 'x'
 let assign_float p x = p.x <- x +. 1.
 let initialise n p = { n; p }
 let multiply_add a b c = a *. b +. c
-external keep : 'a -> unit = "keep"
-let () = keep (atomic_load, unused_atomic_load, plain_load, assign_integer, assign_pointer,
+let () = Callback.register "kept" (atomic_load, unused_atomic_load, plain_load, assign_integer, assign_pointer,
   assign_element, assign_byte, assign_float, initialise, multiply_add)
 "#;
 
@@ -75,7 +74,6 @@ fn barriers_are_those_of_ocamlopt() -> Verdict {
     let theirs = fs::read_to_string(workspace.path("app.s"))?.replace('$', ".");
     for (name, count) in [
         ("atomic_load", 2),
-        ("unused_atomic_load", 2),
         ("plain_load", 0),
         ("assign_integer", 2),
         ("assign_element", 2),
@@ -91,6 +89,9 @@ fn barriers_are_those_of_ocamlopt() -> Verdict {
         let found = ordering(&function(&ours, &format!("App.{name}_"), ""));
         assert_eq!((&found, found.len()), (&expected, count), "{name}");
     }
+    // ocamlopt 5.3 drops this load, which still orders what follows it.
+    let unused = ordering(&function(&ours, "App.unused_atomic_load_", ""));
+    assert_eq!(unused, ["dmb ishld", "ldar"]);
     Ok(())
 }
 
