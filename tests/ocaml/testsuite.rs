@@ -45,7 +45,12 @@ fn exclusion(name: &str) -> Option<&'static str> {
     EXCLUSIONS.lines().find_map(|line| {
         reason = line.strip_prefix("## ").unwrap_or(reason);
         let entry = line.split_whitespace().next()?;
-        (entry == name || entry == format!("{major}:{name}")).then_some(reason)
+        let (applies, file) = match entry.split_once(':') {
+            Some(("emulated", file)) => (crate::support::emulator().is_some(), file),
+            Some((version, file)) => (version == major.to_string(), file),
+            None => (true, entry),
+        };
+        (applies && file == name).then_some(reason)
     })
 }
 
