@@ -180,13 +180,11 @@ impl Checker<'_> {
         self.source[from].polls_back_edge && self.order.is_back_edge(from, to)
     }
 
-    /// A local's slot may stay a root from its last use to its next assignment.
+    /// A dead local keeps its name, as its value may be on the way to its slot.
     fn forget_dead(&self, after: Point, contents: &mut Contents) {
-        contents.retain(|place, name| {
-            name.var().is_none_or(|var| {
-                matches!(place, Operand::Slot(_)) && self.source.is_local(var)
-                    || self.live.is_live_after(var, after)
-            })
+        contents.retain(|_, name| {
+            (name.var())
+                .is_none_or(|var| self.source.is_local(var) || self.live.is_live_after(var, after))
         });
     }
 
@@ -374,7 +372,13 @@ impl Checker<'_> {
 
     /// Lets the collector run, during a call or else at an allocation or a poll.
     fn collect(&self, walk: &mut Walk, call: Option<Terminator>) -> Result<(), Misstep> {
-        self.forget_dead(walk.source, &mut walk.contents);
+        // A local's slot may stay a root from its last use to its next assignment.
+        walk.contents.retain(|place, name| {
+            name.var().is_none_or(|var| {
+                matches!(place, Operand::Slot(_)) && self.source.is_local(var)
+                    || self.live.is_live_after(var, walk.source)
+            })
+        });
         let first = self.frames.partition_point(|frame| frame.point < walk.at);
         let frames = self.frames[first..].iter();
         let mut frames = frames.take_while(|frame| frame.point == walk.at).peekable();

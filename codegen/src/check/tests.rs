@@ -132,6 +132,21 @@ fn right_allocations_pass() {
 }
 
 #[test]
+fn a_local_that_is_assigned_again_unread_may_stay_a_root() {
+    for first in ["x", "\"text\""] {
+        let text = format!(
+            "fn f(x) {{\n  local held\n  local_store[held]({first})\n  let fresh = block[0, mutable](1)
+               local_store[held](fresh)\n  ccall caml_gc_minor(0)\n  let last = local_load[held]()\n  return last\n}}"
+        );
+        assert_eq!(
+            Subject::new(&text, four()).in_graph(|_| {}),
+            None,
+            "{first}"
+        );
+    }
+}
+
+#[test]
 fn every_move_is_needed() {
     for subject in subjects() {
         for index in find(&subject.allocated.cfg, |it| it.op == Op::Move) {
