@@ -1,8 +1,6 @@
 //! Every primitive does the same in the interpreter and in native code, optimised or not.
 
 mod cases;
-#[path = "../support/saturating.rs"]
-mod saturating;
 
 use std::fmt::Write;
 use std::fs;
@@ -11,7 +9,9 @@ use libtest_mimic::Trial;
 use windrow::ir::{self, Kind, Marker, Prim};
 
 use self::cases::{Case, cases};
-use crate::support::{Outcome, TINY_HEAP, Verdict, Workspace, is_arm64, ocaml_test, succeed};
+use crate::support::{
+    Outcome, TINY_HEAP, Verdict, Workspace, as_on_arm64, is_arm64, ocaml_test, succeed,
+};
 
 const EDGES: usize = 14;
 const UNOPTIMISED: [&str; 3] = [
@@ -232,7 +232,7 @@ fn the_whole_table_agrees() -> Verdict {
         ir::print(&ir::parse(&printed)?) == printed,
         "it prints differently when read back"
     );
-    let on_arm64 = is_arm64().then(|| interpret(&workspace(&saturating::as_on_arm64(&text))?));
+    let on_arm64 = is_arm64().then(|| interpret(&workspace(&as_on_arm64(&text))?));
     let workspace = workspace(&text)?;
     let expected = succeed(workspace.windrow().args(["run", "app.wir"]))?;
     assert_eq!(expected.text().lines().count(), count + 1);

@@ -3,12 +3,12 @@
 //! `WINDROW_SEEDS=5000` tries more programs, and `WINDROW_SEEDS=17..18` only that one. A program
 //! that fails is saved as `.wir`, and the smallest are reported.
 
+#[path = "../support/arm64.rs"]
+mod arm64;
 mod claims;
 mod closures;
 mod machine;
 mod native;
-#[path = "../support/saturating.rs"]
-mod saturating;
 
 use std::fmt::Write;
 use std::ops::Range;

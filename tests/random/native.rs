@@ -11,6 +11,7 @@ use windrow::ir::Program;
 use windrow::toolchain::{self, LinkOptions, RuntimeVariant, Toolchain};
 use windrow::{Input, codegen};
 
+use crate::arm64::{as_on_arm64, is_arm64};
 use crate::{Behaviour, Checked, compare, failing, interpret, options, program};
 
 static TOOLCHAIN: LazyLock<Result<Toolchain, toolchain::Error>> =
@@ -54,15 +55,10 @@ fn execute(program: &Program) -> Result<Behaviour, Box<dyn Error>> {
 
 /// What the interpreter says that a program does on the target.
 fn predict(program: &Program) -> Result<Behaviour, String> {
-    static IS_ARM64: LazyLock<bool> = LazyLock::new(|| {
-        let mut ask = Command::new("ocamlopt");
-        let answer = ask.args(["-config-var", "architecture"]).output();
-        answer.is_ok_and(|it| it.stdout.starts_with(b"arm64"))
-    });
-    if !*IS_ARM64 {
+    if !is_arm64() {
         return interpret(program, None);
     }
-    let text = crate::saturating::as_on_arm64(&windrow::ir::print(program));
+    let text = as_on_arm64(&windrow::ir::print(program));
     interpret(&parse(&text), None)
 }
 

@@ -2,6 +2,8 @@
 //!
 //! Tests use the OCaml on `PATH`. A test binary shares this with `#[path = "../support/mod.rs"]`.
 
+mod arm64;
+
 use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::Read;
@@ -15,6 +17,8 @@ use object::elf::EM_AARCH64;
 use tempfile::TempDir;
 use windrow::bytecode::Version;
 
+pub(crate) use self::arm64::{as_on_arm64, is_arm64};
+
 pub(crate) type Verdict<T = ()> = Result<T, Failed>;
 
 /// How long any command may run, in seconds. It is far more than any needs, and only ends hangs.
@@ -26,7 +30,6 @@ pub(crate) const TINY_HEAP: &str = "s=4k";
 pub(crate) struct Ocaml {
     pub(crate) version: Version,
     pub(crate) library: PathBuf,
-    is_arm64: bool,
 }
 
 pub(crate) fn parse_version(text: &str) -> Option<Version> {
@@ -42,14 +45,9 @@ pub(crate) fn ocaml() -> Option<&'static Ocaml> {
         Some(Ocaml {
             version: parse_version(&ask("-version")?)?,
             library: ask("-where")?.trim().into(),
-            is_arm64: ask("-config")?.contains("architecture: arm64"),
         })
     };
     FOUND.get_or_init(find).as_ref()
-}
-
-pub(crate) fn is_arm64() -> bool {
-    ocaml().is_some_and(|it| it.is_arm64)
 }
 
 /// The command that starts OCaml's native executables, if they are for another processor.

@@ -1,6 +1,19 @@
-//! The interpreter converts a float that is out of range as x86-64 does. arm64, and so its ocamlrun,
-//! gives the nearest integer instead, and 0 for NaN.
+//! What the tests must expect when OCaml is for arm64.
 
+use std::process::Command;
+use std::sync::LazyLock;
+
+pub(crate) fn is_arm64() -> bool {
+    static ANSWER: LazyLock<bool> = LazyLock::new(|| {
+        let mut ask = Command::new("ocamlopt");
+        let answer = ask.args(["-config-var", "architecture"]).output();
+        answer.is_ok_and(|it| it.stdout.starts_with(b"arm64"))
+    });
+    *ANSWER
+}
+
+/// The interpreter converts a float that is out of range as x86-64 does. arm64, and so its ocamlrun,
+/// gives the nearest integer instead, and 0 for NaN.
 const SATURATE: &str = "
 fn saturate(x: float) -> int64 {
   let is_large = fge(x, 9223372036854775808.0)
