@@ -38,6 +38,13 @@ use std::process::ExitCode;
 
 use libtest_mimic::Arguments;
 
+/// The flags that leave a program as it was written.
+const UNOPTIMISED: [&str; 3] = [
+    "--no-reaper",
+    "--skip",
+    "instantiate,lift,simplify,fast-paths,unroll,resimplify,loops",
+];
+
 fn main() -> ExitCode {
     let mut trials = fixtures::trials();
     for group in [

@@ -5,7 +5,9 @@ use std::{env, fs};
 
 use libtest_mimic::{Completion, Trial};
 
-use crate::support::{Outcome, Verdict, Workspace, repository, skippable_ocaml_test, succeed};
+use crate::support::{
+    Outcome, Verdict, Workspace, emulator, is_arm64, repository, skippable_ocaml_test, succeed,
+};
 
 const PROGRAMS: [&str; 3] = ["windrow ", "ocamlc ", "make "];
 
@@ -127,10 +129,16 @@ fn check(page: &str, commands: &[(String, Option<String>)]) -> Verdict<Completio
             }
             _ => command,
         };
-        let outcome = Outcome::of(&mut shell(command))?;
+        let script = match emulator() {
+            Some(_) => &command.replace("&& ./", "&& $WINDROW_EMULATOR ./"),
+            None => command,
+        };
+        let outcome = Outcome::of(&mut shell(script))?;
         let Outcome { status, stderr, .. } = &outcome;
         let printed = outcome.text().replace('\t', " ");
-        for line in excerpt(&text, command) {
+        // The manual's listings are of x86-64.
+        let is_as_shown = !(is_arm64() && command.ends_with("--emit asm"));
+        for line in excerpt(&text, command).filter(|_| is_as_shown) {
             assert!(printed.contains(line), "{command} does not print: {line}");
         }
         assert_eq!(*status, i32::from(error.is_some()), "{command}\n{stderr}");

@@ -9,16 +9,12 @@ use libtest_mimic::Trial;
 use windrow::ir::{self, Kind, Marker, Prim};
 
 use self::cases::{Case, cases};
+use crate::UNOPTIMISED;
 use crate::support::{
     Outcome, TINY_HEAP, Verdict, Workspace, as_on_arm64, is_arm64, ocaml_test, succeed,
 };
 
 const EDGES: usize = 14;
-const UNOPTIMISED: [&str; 3] = [
-    "--no-reaper",
-    "--skip",
-    "instantiate,lift,simplify,fast-paths,unroll,resimplify,loops",
-];
 
 pub(crate) fn trials() -> Vec<Trial> {
     crate::trials![ocaml_test:

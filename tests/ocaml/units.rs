@@ -11,7 +11,7 @@ use windrow::ir::{Name, Program};
 use windrow::rules::SolveOptions;
 
 use crate::support::{Outcome, Verdict, Workspace, ocaml, ocaml_test, repository, succeed};
-use crate::trials;
+use crate::{UNOPTIMISED, trials};
 
 pub(crate) fn trials() -> Vec<Trial> {
     trials![ocaml_test:
@@ -321,10 +321,7 @@ fn shared_slots_keep_their_offsets() -> Verdict {
     ] {
         assert!(user.contains(line), "{user}");
     }
-    for flags in [
-        "",
-        " --no-reaper --skip instantiate,lift,simplify,resimplify",
-    ] {
+    for flags in [String::new(), format!(" {}", UNOPTIMISED.join(" "))] {
         run(
             &workspace,
             &format!("build maker.wir user.wir --verify -o app{flags}"),
