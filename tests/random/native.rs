@@ -11,7 +11,7 @@ use windrow::ir::Program;
 use windrow::toolchain::{self, LinkOptions, RuntimeVariant, Toolchain};
 use windrow::{Input, codegen};
 
-use crate::arm64::{as_on_arm64, is_arm64};
+use crate::arm64::{as_on_arm64, emulator, is_arm64};
 use crate::{Behaviour, Checked, compare, failing, interpret, options, program};
 
 static TOOLCHAIN: LazyLock<Result<Toolchain, toolchain::Error>> =
@@ -42,7 +42,7 @@ fn execute(program: &Program) -> Result<Behaviour, Box<dyn Error>> {
     Command::new("cp").args([&written, &path]).status()?;
     let output = Command::new("timeout")
         .arg("60")
-        .args(std::env::var_os("WINDROW_EMULATOR"))
+        .args(emulator())
         .arg(path)
         .env("OCAMLRUNPARAM", "s=4k,v=0")
         .output()?;

@@ -1,5 +1,6 @@
-//! What the tests must expect when OCaml is for arm64.
+//! What differs for the tests when OCaml is for arm64.
 
+use std::ffi::OsString;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -10,6 +11,11 @@ pub(crate) fn is_arm64() -> bool {
         answer.is_ok_and(|it| it.stdout.starts_with(b"arm64"))
     });
     *ANSWER
+}
+
+/// The command that starts OCaml's native executables, if they are for another processor.
+pub(crate) fn emulator() -> Option<OsString> {
+    std::env::var_os("WINDROW_EMULATOR")
 }
 
 /// The interpreter converts a float that is out of range as x86-64 does. arm64, and so its ocamlrun,

@@ -17,7 +17,7 @@ use object::elf::EM_AARCH64;
 use tempfile::TempDir;
 use windrow::bytecode::Version;
 
-pub(crate) use self::arm64::{as_on_arm64, is_arm64};
+pub(crate) use self::arm64::{as_on_arm64, emulator, is_arm64};
 
 pub(crate) type Verdict<T = ()> = Result<T, Failed>;
 
@@ -48,11 +48,6 @@ pub(crate) fn ocaml() -> Option<&'static Ocaml> {
         })
     };
     FOUND.get_or_init(find).as_ref()
-}
-
-/// The command that starts OCaml's native executables, if they are for another processor.
-pub(crate) fn emulator() -> Option<OsString> {
-    std::env::var_os("WINDROW_EMULATOR")
 }
 
 /// Whether this is CI, which installs all that the tests need.
